@@ -196,6 +196,8 @@ export interface Home {
   turnMs?: number;
   /** How often a run's only lane looks for the stop flag. Default: when it saves. */
   stopPollMs?: number;
+  /** Whether a run's only lane merges its rows as it goes. An upload that is given up must cost nothing. */
+  mergesEarly?: boolean;
   /** In place of the network, for the simulation. */
   converse?: Converse;
   /** One lane's counts, and the run's total. Called often, so it must be cheap. */

@@ -1,5 +1,6 @@
 // How a body is best read. Servers often mislabel theirs, so the bytes have a say too.
 import type { ResponseHeaders } from '../../shared/http/wire.ts';
+import { after, recover } from '../../shared/job/eventual.ts';
 import type { Json } from '../../shared/job/json.ts';
 import { decode } from '../../shared/response/decode.ts';
 import { isJsonType, isTextType, mediaTypeOf } from '../../shared/response/media-type.ts';
@@ -16,8 +17,12 @@ export async function findFormat(bytes: Buffer, headers: ResponseHeaders, url: U
   const type = mediaTypeOf(headers);
   const says = (pattern: RegExp) => pattern.test(type.essence) || pattern.test(url.pathname);
   const readAs = (as: 'json' | 'jsonl' | 'csv') =>
-    decode(bytes, type, as).then(
-      ({ body }) => ({ as: as === 'json' && isJsonType(type) ? undefined : as, body }),
+    recover<Format | undefined>(
+      () =>
+        after(decode(bytes, type, as), ({ body }) => ({
+          as: as === 'json' && isJsonType(type) ? undefined : as,
+          body,
+        })),
       () => undefined,
     );
   const start = bytes.subarray(0, 200).toString().trimStart();

@@ -1,5 +1,7 @@
 // One request and its response, as lines to read.
+
 import { MASK } from '../../shared/http/redactor.ts';
+import { recover } from '../../shared/job/eventual.ts';
 import { type Json, textOf } from '../../shared/job/json.ts';
 import type { Sighting } from '../../shared/laptop/preview.ts';
 import { decode } from '../../shared/response/decode.ts';
@@ -20,7 +22,11 @@ export async function bodyOf({ job, attempt }: Sighting): Promise<Json | undefin
   markup?.dispose();
   if (decoded || !markup || !attempt.content || !attempt.reply)
     return decoded?.bodyEncoding ? undefined : decoded?.body;
-  return (await decode(attempt.content.bytes, mediaTypeOf(attempt.reply.headers), 'text').catch(() => undefined))?.body;
+  const [{ bytes }, type] = [attempt.content, mediaTypeOf(attempt.reply.headers)];
+  return recover<Json | undefined>(
+    async () => (await decode(bytes, type, 'text')).body,
+    () => undefined,
+  );
 }
 
 function headerLines(headers: Record<string, string | string[] | undefined>, mask: Mask): string[] {

@@ -7,6 +7,7 @@ import type { ConnectionSettings } from './connection-settings.ts';
 import { ProxyEnvironment } from './proxy.ts';
 import type { Redactor } from './redactor.ts';
 import { Route, type Surroundings } from './route.ts';
+import { originOf } from './url.ts';
 
 /** Lambda has 1,024 file descriptors for a batch of ten runs, so routes not used lately are closed. */
 const MAX_ROUTES = 32;
@@ -37,7 +38,7 @@ export class Connections {
   to(url: URL, settings: ConnectionSettings, redactor: Redactor): Route {
     const { connectTimeout, http2, tls } = settings;
     const proxy = this.#environment.proxyFor(url, settings.proxy, redactor);
-    const { origin } = url;
+    const origin = originOf(url);
     const latest = this.#latest;
     if (!proxy && latest?.settings === settings && latest.origin === origin && this.#routes.size === 1)
       return latest.route;

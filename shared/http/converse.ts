@@ -1,5 +1,6 @@
 // One hop: a request to one URL, sent again as often as the server's or the proxy's challenges need.
 import type { Client } from 'undici';
+import { after } from '../job/eventual.ts';
 import { Handshake } from './auth/handshake.ts';
 import { hesitate } from './auth/hesitate.ts';
 import { basicToken } from './auth/login.ts';
@@ -8,10 +9,10 @@ import type { Jar } from './cookies.ts';
 import type { Cutoff } from './cutoff.ts';
 import { HttpFailure } from './failure.ts';
 import { type Header, header, isNamed, withHeader } from './headers.ts';
-import type { Hop } from './hop.ts';
 import type { Redactor } from './redactor.ts';
+import type { HttpRequest } from './request.ts';
 import type { Route } from './route.ts';
-import { targetOf } from './url.ts';
+import { originOf, targetOf } from './url.ts';
 import { discard, type Reply, send, type WireRequest } from './wire.ts';
 
 /** What the hops of one attempt share. */
@@ -35,17 +36,17 @@ async function* stream<Chunk>(chunks: AsyncIterable<Chunk> | Iterable<Chunk>): A
   yield* chunks;
 }
 
-const hesitant = (body: Hop['body']): Hop['body'] =>
+const hesitant = (body: HttpRequest['body']): HttpRequest['body'] =>
   body && body.size > SMALL_BODY_BYTES ? { ...body, bytes: undefined, open: () => hesitate(body.open()) } : body;
 
-function wireRequestOf(hop: Hop, path: string, given: Header[], { forwarder }: Route): WireRequest {
+function wireRequestOf(hop: HttpRequest, path: string, given: Header[], { forwarder }: Route): WireRequest {
   const { url, method, body, chunked, connection } = hop;
   const headers = flatten(given);
   if (forwarder && !given.some(isNamed('host'))) headers.push('Host', url.host);
   // undici chunks a stream unless it is told the length.
   if (body && !body.bytes && !chunked) headers.push('Content-Length', String(body.size));
   return {
-    origin: forwarder ? `The proxy ${forwarder.url.origin}` : url.origin,
+    origin: forwarder ? `The proxy ${forwarder.url.origin}` : originOf(url),
     method,
     path: forwarder ? url.origin + path : path,
     headers,
@@ -55,7 +56,7 @@ function wireRequestOf(hop: Hop, path: string, given: Header[], { forwarder }: R
 }
 
 /** The reply says whether the tunnel opened. Nothing is sent through it. */
-async function tryTunnel({ headers, credentials: { login } }: Hop, route: Route): Promise<Reply> {
+async function tryTunnel({ headers, credentials: { login } }: HttpRequest, route: Route): Promise<Reply> {
   const all =
     login?.preemptive && login.type === 'basic'
       ? withHeader(headers, header('Authorization', `Basic ${basicToken(login)}`))
@@ -68,28 +69,25 @@ async function tryTunnel({ headers, credentials: { login } }: Hop, route: Route)
 
 export type Converse = typeof converse;
 
-function routeOf({ url, method, body, connection }: Hop, { connections, redactor }: Line): Route {
+function routeOf({ url, method, body, connection }: HttpRequest, { connections, redactor }: Line): Route {
   // Over HTTP/2 undici can't send a body with these.
   const settings = body && (method === 'GET' || method === 'HEAD') ? { ...connection, http2: false } : connection;
   return connections.to(url, settings, redactor);
 }
 
-export async function converse(hop: Hop, line: Line): Promise<Reply> {
+export function converse(hop: HttpRequest, line: Line): Promise<Reply> {
   const { url, method, credentials } = hop;
   const route = routeOf(hop, line);
   if (route.isProxied || credentials.login || credentials.signer || method === 'CONNECT' || !line.jar.isEmpty)
     return negotiate(hop, route, line);
-  const reply = await send(
-    route.pool,
-    wireRequestOf(hop, targetOf(url, hop.spellings), hop.headers, route),
-    line.cutoff,
-  );
-  reply.peer = route.peer?.subject;
-  if (reply.headers['set-cookie']) await line.jar.takeFrom(reply.headers, url);
-  return reply;
+  const request = wireRequestOf(hop, targetOf(url, hop.spellings), hop.headers, route);
+  return send(route.pool, request, line.cutoff).then((reply) => {
+    reply.peer = route.peer?.subject;
+    return after(line.jar.takeFrom(reply.headers, url), () => reply);
+  });
 }
 
-async function negotiate(hop: Hop, route: Route, line: Line): Promise<Reply> {
+async function negotiate(hop: HttpRequest, route: Route, line: Line): Promise<Reply> {
   const { url, method, body, credentials } = hop;
   const { connections, cutoff, jar } = line;
   await route.check();

@@ -2,7 +2,6 @@
 import type { Job } from '../job/index.ts';
 import type { StoredCookie } from './cookie.ts';
 import { type Header, header, isNamed, withHeader } from './headers.ts';
-import type { Hop } from './hop.ts';
 import type { Concealed, Redactor } from './redactor.ts';
 import type { HttpRequest } from './request.ts';
 import type { ResponseHeaders } from './wire.ts';
@@ -98,11 +97,11 @@ export class Jar {
   }
 
   /** The hop's headers, with its cookies. */
-  addTo(hop: Hop): Header[] | Promise<Header[]> {
+  addTo(hop: HttpRequest): Header[] | Promise<Header[]> {
     return this.isEmpty ? hop.headers : this.#withCookies(hop);
   }
 
-  async #withCookies({ url, home, headers, hasCredentials }: Hop): Promise<Header[]> {
+  async #withCookies({ url, home, headers, hasCredentials }: HttpRequest): Promise<Header[]> {
     const { isFor } = await import('./cookie.ts');
     const mayGo = (cookie: StoredCookie): boolean => {
       if (!hasCredentials) return !cookie.inputFor && !this.#redactor.finds(cookie.pair) && isFor(cookie, url);

@@ -1,5 +1,6 @@
 // One attempt: the request, its redirects, and the reading of the last reply, under one time limit.
 import { asRecordError, isFromOutside } from '../job/errors.ts';
+import type { Eventual } from '../job/eventual.ts';
 import type { Clock } from '../ports.ts';
 import type { Converse, Line } from './converse.ts';
 import { failureOf, HttpFailure } from './failure.ts';
@@ -25,7 +26,7 @@ export interface Exchange<Content> {
 export async function exchange<Content>(
   first: HttpRequest,
   line: Line & { converse: Converse; clock: Clock },
-  read: (reply: Reply) => Content | Promise<Content>,
+  read: (reply: Reply) => Eventual<Content>,
 ): Promise<Exchange<Content>> {
   const { timeout } = first.connection;
   const timeUp = (): void =>
@@ -44,7 +45,8 @@ export async function exchange<Content>(
       outcome.attempted = true;
       const next = redirectOf(request, reply, followed);
       if (!next) {
-        outcome.content = await read(reply);
+        const content = read(reply);
+        outcome.content = content instanceof Promise ? await content : content;
         return outcome;
       }
       outcome.wasCarriedOut ||= next.method !== request.method;

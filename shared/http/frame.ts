@@ -1,4 +1,5 @@
 // All of a request but its URL and credentials. For most jobs it is the same every time, and is made once.
+import type { Eventual } from '../job/eventual.ts';
 import { type Scope, scopeAbove } from '../job/expression.ts';
 import type { Job } from '../job/index.ts';
 import { type Json, textOf } from '../job/json.ts';
@@ -67,19 +68,13 @@ const changesOnlyUrl = (aim: Aim, method: string): boolean =>
   !aim.edits &&
   (!aim.parameters || parametersIn('query', aim, method).length === aim.parameters.length);
 
-/** The frame of an earlier request, if it will do for this one. */
-export function fixedFrame(job: Job, { frames }: Reach, aim: Aim): Frame | undefined {
-  const frame = frames?.get(job);
-  return frame && changesOnlyUrl(aim, frame.method) ? frame : undefined;
+/** That of an earlier request, if it will do for this one. Each secret that it reads is added to `secretsUsed`. */
+export function frameOf(job: Job, scope: Scope, reach: Reach, aim: Aim, secretsUsed: Set<string>): Eventual<Frame> {
+  const frame = reach.frames?.get(job);
+  return frame && changesOnlyUrl(aim, frame.method) ? frame : fillFrame(job, scope, reach, aim, secretsUsed);
 }
 
-export async function fillFrame(
-  job: Job,
-  scope: Scope,
-  reach: Reach,
-  aim: Aim,
-  secretsUsed: Set<string>,
-): Promise<Frame> {
+async function fillFrame(job: Job, scope: Scope, reach: Reach, aim: Aim, secretsUsed: Set<string>): Promise<Frame> {
   const { vault } = reach;
   const filling = vault.filling(scope, secretsUsed);
   const request = aim.overlay ? ({ ...job.request, ...aim.overlay } as Given) : job.request;

@@ -5,10 +5,9 @@ import { pairsOf, withPairs, withParameter } from './query.ts';
 import type { Redactor } from './redactor.ts';
 import type { HttpRequest } from './request.ts';
 import { withoutIdentity } from './tls.ts';
+import { originOf } from './url.ts';
 
-export type Hop = HttpRequest;
-
-function withCredentials(request: HttpRequest, isHome: boolean): Hop {
+function withCredentials(request: HttpRequest, isHome: boolean): HttpRequest {
   const { header, query } = request.credentials;
   if (isHome && !header && !query) return request;
   const hop = { ...request };
@@ -20,7 +19,7 @@ function withCredentials(request: HttpRequest, isHome: boolean): Hop {
   return hop;
 }
 
-function withoutCredentials(request: HttpRequest, redactor: Redactor): Hop {
+function withoutCredentials(request: HttpRequest, redactor: Redactor): HttpRequest {
   // A server may copy our query, key and all, into a link to somewhere else.
   const url = withPairs(request.url, (pairs) =>
     pairs.filter((pair) => !redactor.findsKey(pair.slice(pair.indexOf('=') + 1))),
@@ -42,12 +41,12 @@ function withoutCredentials(request: HttpRequest, redactor: Redactor): Hop {
   };
 }
 
-export function hopOf(request: HttpRequest, redactor: Redactor): Hop {
+export function hopOf(request: HttpRequest, redactor: Redactor): HttpRequest {
   const { url, home, connection } = request;
   if (connection.httpsOnly && url.protocol !== 'https:') {
     throw new RecordError('blocked', `${url.origin} is plain HTTP, and connection.httpsOnly is set.`);
   }
-  const isHome = url.origin === home;
+  const isHome = originOf(url) === home;
   const isTrusted = !request.hasStrayed && (isHome || request.forwardsAuthTo(url));
   return isTrusted ? withCredentials(request, isHome) : withoutCredentials(request, redactor);
 }

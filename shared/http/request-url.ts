@@ -1,4 +1,5 @@
 // The URL of one page: the job's, `paging.request`'s or the server's, with its query.
+import { after, type Eventual } from '../job/eventual.ts';
 import type { Job } from '../job/index.ts';
 import { Setting, settle } from '../job/setting.ts';
 import type { Filling } from '../job/template.ts';
@@ -17,22 +18,43 @@ export interface AimedUrl {
   login: Login | undefined;
 }
 
-export async function fillAimedUrl(
+const hasQuery = ({ query }: Job['request']): boolean => query instanceof Setting || Object.keys(query).length > 0;
+
+export function fillAimedUrl(
+  request: Job['request'],
+  aim: Aim,
+  frame: Frame,
+  filling: Filling,
+  redactor: Redactor,
+): Eventual<AimedUrl> {
+  return after(fillUrl(request.url, filling), (text) => {
+    const own = jobUrl(text);
+    const login = takeLogin(own, 'request.url', redactor);
+    if (!aim.url && !aim.overlay && !hasQuery(request) && frame.encodeUrl)
+      return { url: own, spellings: undefined, own, login };
+    return pageUrl(request, aim, frame, filling, own, text).then(({ url, spellings }) => ({
+      url,
+      spellings,
+      own,
+      login,
+    }));
+  });
+}
+
+async function pageUrl(
   request: Job['request'],
   aim: Aim,
   { queryFormat, encodeUrl }: Frame,
   filling: Filling,
-  redactor: Redactor,
-): Promise<AimedUrl> {
+  own: URL,
+  ownText: string,
+): Promise<Pick<AimedUrl, 'url' | 'spellings'>> {
   const { overlay } = aim;
-  const ownText = await fillUrl(request.url, filling);
-  const own = jobUrl(ownText);
-  const login = takeLogin(own, 'request.url', redactor);
   const text = overlay?.url && !aim.url ? await fillUrl(overlay.url, filling) : ownText;
   const base = aim.url ? new URL(aim.url) : text === ownText ? own : jobUrl(text);
 
   let url = base;
-  if (request.query instanceof Setting || Object.keys(request.query).length > 0) {
+  if (hasQuery(request)) {
     // A next URL has the query that the server wants, and any other later URL may have a part of it.
     const query = await settle(request.query, filling);
     const pairs = aim.url
@@ -44,5 +66,5 @@ export async function fillAimedUrl(
     for (const [name, value] of Object.entries(await settle(overlay.query, filling)))
       url = withParameter(url, name, pairsOf({ [name]: value }, queryFormat));
   }
-  return { url, spellings: aim.url || encodeUrl ? undefined : spellingsIn(text, base), own, login };
+  return { url, spellings: aim.url || encodeUrl ? undefined : spellingsIn(text, base) };
 }

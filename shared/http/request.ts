@@ -1,13 +1,14 @@
 // A job and a record become a request.
+import { after, type Eventual } from '../job/eventual.ts';
 import { type Scope, scopeAbove } from '../job/expression.ts';
 import { matchesHost } from '../job/hosts.ts';
 import type { Job } from '../job/index.ts';
 import { type Aim, aimQuery, parametersIn } from './aim.ts';
 import { type Credentials, credentialsOf } from './auth/index.ts';
 import { assertProxyMaySee, type Reach } from './connection-settings.ts';
-import { type Frame, fillFrame, fixedFrame } from './frame.ts';
-import { fillAimedUrl } from './request-url.ts';
-import { parseUrl, type Spellings } from './url.ts';
+import { type Frame, frameOf } from './frame.ts';
+import { type AimedUrl, fillAimedUrl } from './request-url.ts';
+import { originOf, parseUrl, type Spellings } from './url.ts';
 
 export interface HttpRequest extends Omit<Frame, 'hosts' | 'queryFormat' | 'encodeUrl'> {
   url: URL;
@@ -23,18 +24,31 @@ export interface HttpRequest extends Omit<Frame, 'hosts' | 'queryFormat' | 'enco
   hasStrayed?: true;
 }
 
-export async function buildRequest(job: Job, scope: Scope, reach: Reach, aim: Aim = {}): Promise<HttpRequest> {
+export function buildRequest(job: Job, scope: Scope, reach: Reach, aim: Aim = {}): Eventual<HttpRequest> {
   const { vault } = reach;
   const secretsUsed = new Set<string>(vault.grant?.secretNames);
-  const frame = fixedFrame(job, reach, aim) ?? (await fillFrame(job, scope, reach, aim, secretsUsed));
-  const { method, headers, body, chunked, cookieLines, idempotent, connection } = frame;
-  const filling = vault.filling(scope, secretsUsed);
-  const { url, spellings, own, login } = await fillAimedUrl(job.request, aim, frame, filling, vault.redactor);
-  const credentials: Credentials =
+  const credentialsFor = ({ own, login }: AimedUrl): Eventual<Credentials> =>
     job.auth.type === 'none'
       ? { login }
-      : await credentialsOf(job.auth, vault.filling(scopeAbove(scope, job.levelsUp.auth), secretsUsed), reach, own);
+      : credentialsOf(job.auth, vault.filling(scopeAbove(scope, job.levelsUp.auth), secretsUsed), reach, own);
+  return after(frameOf(job, scope, reach, aim, secretsUsed), (frame) =>
+    after(fillAimedUrl(job.request, aim, frame, vault.filling(scope, secretsUsed), vault.redactor), (url) =>
+      after(credentialsFor(url), (credentials) => assemble(frame, url, credentials, secretsUsed, reach, aim)),
+    ),
+  );
+}
 
+/** Throws if a secret in it may not go where it is headed. */
+function assemble(
+  frame: Frame,
+  { url, spellings, own }: AimedUrl,
+  credentials: Credentials,
+  secretsUsed: Set<string>,
+  reach: Reach,
+  aim: Aim,
+): HttpRequest {
+  const { vault } = reach;
+  const { method, headers, body, chunked, cookieLines, idempotent, connection } = frame;
   vault.assertMayGo(secretsUsed, own);
   assertProxyMaySee(secretsUsed, connection, reach);
   for (const host of frame.hosts)
@@ -43,7 +57,7 @@ export async function buildRequest(job: Job, scope: Scope, reach: Reach, aim: Ai
     method,
     url: aim.parameters ? parametersIn('query', aim, method).reduce(aimQuery, url) : url,
     spellings,
-    home: own.origin,
+    home: originOf(own),
     headers,
     body,
     chunked,

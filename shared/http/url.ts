@@ -1,6 +1,6 @@
 import { RecordError } from '../job/errors.ts';
-import { textOf } from '../job/json.ts';
-import { type Filling, fillOne, type Template } from '../job/template.ts';
+import { after, type Eventual } from '../job/eventual.ts';
+import type { Filling, Template } from '../job/template.ts';
 
 /** Percent-encodes all but the unreserved characters, so that a value can't change what is around it. */
 export function encode(text: string): string {
@@ -24,19 +24,21 @@ function segmentAround(text: string, at: number): string | undefined {
 }
 
 /** The text of a URL template, with each value escaped unless it starts the URL or is `$raw`. */
-export async function fillUrl({ parts }: Template, filling: Filling): Promise<string> {
+export const fillUrl = (template: Template, filling: Filling): Eventual<string> =>
+  after(template.texts(filling), (values) => joinUrl(template, values));
+
+function joinUrl({ parts }: Template, values: string[]): string {
   let text = '';
   const dotsOrNothing: { at: number; source: string }[] = [];
   for (let index = 0; index < parts.length; index++) {
-    const part = parts[index] as Template['parts'][number];
+    const [part, value] = [parts[index] as Template['parts'][number], values[index] as string];
     if (typeof part === 'string') {
       // A base is typed with a last slash as often as without.
       text += index === 1 && typeof parts[0] !== 'string' && text.endsWith('/') ? part.replace(/^\//, '') : part;
       continue;
     }
-    const value = textOf(await fillOne(part, filling));
     const isEscaped = index > 0 && !part.isRaw;
-    if (isEscaped && /^\.{0,2}$/.test(value)) dotsOrNothing.push({ at: text.length, source: part.source });
+    if (isEscaped && '..'.startsWith(value)) dotsOrNothing.push({ at: text.length, source: part.source });
     text += isEscaped ? encode(value) : value;
   }
   for (const { at, source } of dotsOrNothing) {
@@ -81,6 +83,15 @@ export function targetOf({ pathname, search }: URL, spellings: Spellings | undef
     .split('&')
     .map((pair) => spellings.get(`?${pair}`) ?? pair);
   return Buffer.from((spellings.get(pathname) ?? pathname) + (search && `?${pairs.join('&')}`)).toString('latin1');
+}
+
+let latestOrigin = '';
+
+/** `url.origin` makes new text each time. A run's URLs nearly all have the same one, and the same text compares at once. */
+export function originOf(url: URL): string {
+  const { href } = url;
+  if (href[latestOrigin.length] !== '/' || !href.startsWith(latestOrigin)) latestOrigin = url.origin;
+  return latestOrigin;
 }
 
 /** Without the brackets of an IPv6 address. */

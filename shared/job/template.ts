@@ -1,4 +1,5 @@
 import { RecordError, UsageError } from './errors.ts';
+import { after, type Eventual, mapInTurn } from './eventual.ts';
 import { Expression, ExpressionSyntaxError, type Scope } from './expression.ts';
 import type { Place } from './expression-checks.ts';
 import { isObject, type Json, textOf } from './json.ts';
@@ -35,17 +36,13 @@ function emptyMessage({ source, pathsRead, readsSecret }: Expression, { record, 
   return `{{ ${source} }} is empty. This record has: ${namesIn(record)}.${otherNames}`;
 }
 
-function present(value: unknown, expression: Expression, scope: Scope): Json {
-  if (value === undefined) throw new RecordError('input', emptyMessage(expression, scope));
-  return value as Json;
-}
-
 /** One expression's value in a template, where yielding nothing fails the record. */
-export function fillOne(expression: Expression, { scope, withSecrets }: Filling): Json | Promise<Json> {
+export function fillOne(expression: Expression, { scope, withSecrets }: Filling): Eventual<Json> {
   const value = expression.readsSecret ? withSecrets?.(expression, scope) : expression.evaluate(scope);
-  return value instanceof Promise
-    ? value.then((late) => present(late, expression, scope))
-    : present(value, expression, scope);
+  return after(value, (found) => {
+    if (found === undefined) throw new RecordError('input', emptyMessage(expression, scope));
+    return found as Json;
+  });
 }
 
 /** Text with `{{ expressions }}` in it. */
@@ -64,20 +61,21 @@ export class Template {
   }
 
   /** A template that is one expression and nothing else keeps its type. */
-  value(filling: Filling): Json | Promise<Json> {
+  value(filling: Filling): Eventual<Json> {
     const [first] = this.parts;
     return this.parts.length === 1 && first instanceof Expression ? fillOne(first, filling) : this.text(filling);
   }
 
-  async text(filling: Filling, escapeValue?: (text: string) => string): Promise<string> {
-    let text = '';
-    for (const part of this.parts) {
-      if (typeof part === 'string') text += part;
-      else {
-        const value = textOf(await fillOne(part, filling));
-        text += escapeValue && !part.isRaw ? escapeValue(value) : value;
-      }
-    }
-    return text;
+  /** The text of each part, not yet escaped. */
+  texts(filling: Filling): Eventual<string[]> {
+    return mapInTurn(this.parts, (part) => (typeof part === 'string' ? part : after(fillOne(part, filling), textOf)));
+  }
+
+  text(filling: Filling, escapeValue?: (text: string) => string): Eventual<string> {
+    const escaped = (text: string, at: number): string => {
+      const part = this.parts[at];
+      return escapeValue && part instanceof Expression && !part.isRaw ? escapeValue(text) : text;
+    };
+    return after(this.texts(filling), (texts) => texts.map(escaped).join(''));
   }
 }

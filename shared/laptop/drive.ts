@@ -83,6 +83,7 @@ export async function drive(
     // Saving and looking cost nothing here.
     turnMs: 3000,
     stopPollMs: STOP_POLL_MS,
+    mergesEarly: true,
     blobs: folderBlobs(out),
     clock: systemClock,
     log: driving.log ?? (() => {}),

@@ -1,5 +1,6 @@
 import type { Aim, Parameter } from '../http/aim.ts';
 import { RecordError } from '../job/errors.ts';
+import { after, type Eventual } from '../job/eventual.ts';
 import type { Scope } from '../job/expression.ts';
 import type { Json } from '../job/json.ts';
 import { suggestion } from '../job/nearest.ts';
@@ -33,14 +34,7 @@ export interface Pager {
   paginator: Paginator | undefined;
 }
 
-/** For a job that doesn't page, which needs nothing worked out. */
-export function noPager({ type, models }: Paging): Pager | undefined {
-  const model = models.none as PagingModel;
-  return type === 'none' && model.type === 'none' ? { model, size: null, paginator: undefined } : undefined;
-}
-
-export async function pagerOf({ type, models }: Paging, scope: Scope, run: RunPagingScript): Promise<Pager> {
-  const given = await settle(type, { scope });
+function modelNamed(given: string, models: Paging['models']): PagingModel {
   const isGiven = (each: string): boolean => each.toLowerCase() === given.trim().toLowerCase();
   const name = Object.hasOwn(models, given) ? given : (Object.keys(models).find(isGiven) ?? given);
   const model = Object.hasOwn(models, name) ? models[name] : undefined;
@@ -48,13 +42,19 @@ export async function pagerOf({ type, models }: Paging, scope: Scope, run: RunPa
     throw new RecordError('input', `"${name}" is not a paging type. ${suggestion(name, Object.keys(models))}`);
   if ('message' in model)
     throw new RecordError('input', `With "type: ${name}", ${model.path.join('.')} ${model.message}.`);
-  const size = await settle(model.size, { scope });
-  return {
-    model,
-    size: size ?? model.presetSize ?? null,
-    hasPresetSize: !size,
-    paginator: PAGINATORS[model.type](model, run),
-  };
+  return model;
+}
+
+export function pagerOf({ type, models }: Paging, scope: Scope, run: RunPagingScript): Eventual<Pager> {
+  return after(settle(type, { scope }), (name) => {
+    const model = modelNamed(name, models);
+    return after(settle(model.size, { scope }), (size) => ({
+      model,
+      size: size ?? model.presetSize ?? null,
+      hasPresetSize: !size,
+      paginator: PAGINATORS[model.type](model, run),
+    }));
+  });
 }
 
 export function aimOf({ model, size, hasPresetSize, paginator }: Pager, page: number, cursor: Json): Aim {

@@ -5,8 +5,8 @@ export interface SeenPages {
   last: string;
   /** By a fingerprint's first character, the rest of each, joined. */
   buckets: (string | null)[];
-  /** Adds the fingerprint that is still owed, if there is one. */
-  toJSON?: () => SeenPages;
+  /** Adds the latest page's fingerprint, if that was put off. Call it before they are read or saved. */
+  catchUp?: () => void;
 }
 
 const BASE64URL = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_';
@@ -24,12 +24,12 @@ export function withSeen(seen: SeenPages | undefined, fingerprint: string): Seen
   return { last: fingerprint, buckets };
 }
 
-/** As `withSeen`, but the fingerprint is made only when `toJSON` is called, which must come before any reading. */
+/** As `withSeen`, but the fingerprint is made only by `catchUp`. */
 export function withSeenLater(seen: SeenPages, fingerprint: () => string): SeenPages {
   // It drops itself, or each page would keep the one before it in memory.
   const later: SeenPages = {
     ...seen,
-    toJSON: () => Object.assign(later, withSeen(seen, fingerprint()), { toJSON: undefined }),
+    catchUp: () => Object.assign(later, withSeen(seen, fingerprint()), { catchUp: undefined }),
   };
   return later;
 }

@@ -59,7 +59,7 @@ export async function turnPage(
   content: () => string,
   seen: SeenPages | undefined,
 ): Promise<Turn> {
-  seen?.toJSON?.();
+  seen?.catchUp?.();
   const isAllowed = await mayGoOn(model.while, page);
   const remains = await paginator.remains?.(page);
   const cursor = await paginator.next(page);

@@ -2,6 +2,7 @@
 // Node 20's own TextDecoder reads windows-1252 as Latin-1.
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding-lite.js';
 import { messageOf, RecordError } from '../job/errors.ts';
+import { after, type Eventual } from '../job/eventual.ts';
 import type { Job } from '../job/index.ts';
 import { type Json, parseJson } from '../job/json.ts';
 import { readCsv } from '../records/csv.ts';
@@ -65,18 +66,19 @@ async function csvIn(text: string): Promise<Json> {
   return rows;
 }
 
-const READERS = { json: jsonIn, jsonl: jsonLinesIn, text: (text: string) => text };
+const READERS = { json: jsonIn, jsonl: jsonLinesIn, csv: csvIn, text: (text: string) => text };
 
-export async function decode(
-  bytes: Buffer,
-  type: MediaType,
-  as: Exclude<Job['response']['as'], 'xml' | 'html'>,
-): Promise<Decoded> {
-  // This adds the large tables of the East Asian charsets to our TextDecoder.
-  if (!isUtf8(type.charset)) await import('@exodus/bytes/encoding.js');
+type ReadAs = Exclude<Job['response']['as'], 'xml' | 'html'>;
+
+function bodyIn(bytes: Buffer, type: MediaType, as: ReadAs): Eventual<Decoded> {
   if (bytes.length === 0 || as === 'file') return { body: null };
   const format = as !== 'auto' ? as : isJsonType(type) ? 'json' : isTextType(type) ? 'text' : 'base64';
   if (format === 'base64') return { body: bytes.toString('base64'), bodyEncoding: 'base64' };
-  const text = textIn(bytes, type);
-  return { body: format === 'csv' ? await csvIn(text) : READERS[format](text) };
+  return after<Json, Decoded>(READERS[format](textIn(bytes, type)), (body) => ({ body }));
+}
+
+export function decode(bytes: Buffer, type: MediaType, as: ReadAs): Eventual<Decoded> {
+  if (isUtf8(type.charset)) return bodyIn(bytes, type, as);
+  // This adds the large tables of the East Asian charsets to our TextDecoder.
+  return import('@exodus/bytes/encoding.js').then(() => bodyIn(bytes, type, as));
 }

@@ -1,4 +1,5 @@
 import { RecordError } from '../job/errors.ts';
+import { after, type Eventual } from '../job/eventual.ts';
 import type { Expression, Scope } from '../job/expression.ts';
 import { isObject, type Json } from '../job/json.ts';
 
@@ -22,8 +23,10 @@ function absenceOf(path: string[], scope: Scope): string | undefined {
   return undefined;
 }
 
-export async function pickItems(expression: Expression, scope: Scope): Promise<Json[]> {
-  const value = (await expression.evaluate(scope)) as Json | undefined;
+export const pickItems = (expression: Expression, scope: Scope): Eventual<Json[]> =>
+  after(expression.evaluate(scope), (value) => itemsIn(value as Json | undefined, expression, scope));
+
+function itemsIn(value: Json | undefined, expression: Expression, scope: Scope): Json[] {
   if (Array.isArray(value)) return value;
   if (value !== undefined) return value === null ? [] : [value];
   // This is how an error inside a 200 looks.

@@ -1,5 +1,5 @@
 // A lane's output as lines that sort into the final order: a key, a tab, and the rows joined by tabs.
-import { type Position, placeOf, type Step } from '../step/position.ts';
+import type { Position, Step } from '../step/position.ts';
 import type { Mark } from '../step/since.ts';
 
 /** What an entry holds. It is the last character of the key, so it also orders the entries of one step. */
@@ -32,13 +32,16 @@ export interface Entry {
 
 const entryOf = (place: string, kind: EntryKind, text: string): Entry => ({ key: place + MARKS[kind], text });
 
+/** Every entry that a position leads to sorts after this. */
+export function placeKey({ index, path, page }: Position): string {
+  const within = path?.map((number, at) => sortable(at % 2 === 1 ? number + 1 : number)).join('') ?? '';
+  return sortable(index) + within + sortable(page);
+}
+
 /** A step's own entries come first, at row 0. Then each row that has children comes just before theirs. */
 export function entriesOf(position: Position, step: Step): Entry[] {
-  const place = placeOf(position).reduce(
-    (key, number, at) => key + sortable(at > 0 && at % 2 === 0 ? number + 1 : number),
-    '',
-  );
-  const key = place + sortable(0) + sortable(position.polls ?? 0) + sortable(position.retries);
+  const place = placeKey(position);
+  const key = place + (sortable(0) + sortable(position.polls ?? 0) + sortable(position.retries));
   const entries: Entry[] = [];
   const add = (kind: EntryKind, texts: string[] | undefined): void => {
     if (texts?.length) entries.push(entryOf(key, kind, texts.join('\t')));
@@ -70,7 +73,7 @@ export const entriesIn = (lines: Buffer): string[] => lines.toString().split('\n
 export const byKey = (a: { key: string }, b: { key: string }): number => (a.key < b.key ? -1 : Number(a.key > b.key));
 
 export const NEWLINE = 0x0a;
-const TAB = 0x09;
+export const TAB = 0x09;
 const ROWS = MARKS.rows.charCodeAt(0);
 
 /** If these entries hold nothing but rows, turns them into JSON Lines in place, without making text of them. */

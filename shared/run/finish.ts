@@ -39,10 +39,12 @@ export async function merge(
   phase: Merging,
   commit: (phase: Merging) => Promise<void>,
 ): Promise<PhaseEnd<Merging, Publishing>> {
-  const { home, work, job, vars } = run;
+  const { home, work, job, vars, headStart } = run;
   const saved = phase.progress && (await work.load(phase.progress));
-  const outputs = await Outputs.open(run, saved?.outputs);
+  const outputs = headStart?.outputs ?? (await Outputs.open(run, saved?.outputs));
   let [cursors, bytesMerged] = [saved?.cursors, 0];
+  if (headStart?.outputs)
+    cursors = [...headStart.cursors, ...(await work.load(phase.parts)).filter((each) => 'entries' in each)];
   let turnEndsAt = home.clock.now() + SIZES.turnMs;
   do {
     const parts = new Merge(work, cursors ?? (await work.load(phase.parts)));

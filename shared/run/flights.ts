@@ -70,25 +70,21 @@ export class Flights {
   start(position: Position, endsAt: number): void {
     const flight: Flight = { position, cutoff: new Cutoff(), listed: position.listed, landed: undefined };
     this.#flights.push(flight);
-    flight.landed = this.#fly(flight, endsAt);
+    const toSend = (departure: Departure): Promise<void> | undefined => this.#clear(flight, departure, endsAt);
+    flight.landed = takeStep(this.#context, position, { cutoff: flight.cutoff, toSend }).then(
+      (step) => this.#land(flight, position, step),
+      (error) => {
+        if (!(error instanceof PutOff) && error !== CALLED_BACK) this.#tower.onFault(error);
+        this.#land(flight, error instanceof PutOff ? { ...position, ...error.until } : position, undefined);
+      },
+    );
   }
 
-  async #fly(flight: Flight, endsAt: number): Promise<void> {
-    let { position } = flight;
-    let step: Step | undefined;
-    try {
-      step = await takeStep(this.#context, position, {
-        cutoff: flight.cutoff,
-        toSend: (departure) => this.#clear(flight, departure, endsAt),
-      });
-    } catch (error) {
-      if (error instanceof PutOff) position = { ...position, ...error.until };
-      else if (error !== CALLED_BACK) this.#tower.onFault(error);
-    }
-    if (flight.isKeyed && step?.error?.kind === 'stopped')
-      position = { ...position, doubtSince: position.doubtSince ?? flight.listed };
+  #land(flight: Flight, position: Position, step: Step | undefined): void {
     this.#flights.splice(this.#flights.indexOf(flight), 1);
-    this.#tower.onLanded(position, step?.error?.kind === 'stopped' ? undefined : step);
+    if (step?.error?.kind !== 'stopped') this.#tower.onLanded(position, step);
+    else if (!flight.isKeyed) this.#tower.onLanded(position, undefined);
+    else this.#tower.onLanded({ ...position, doubtSince: position.doubtSince ?? flight.listed }, undefined);
   }
 
   #clear(flight: Flight, departure: Departure, endsAt: number): Promise<void> | undefined {

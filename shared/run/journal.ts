@@ -6,7 +6,8 @@ import { close, withStep } from './outcomes.ts';
 import { mergeHolds } from './pacer.ts';
 import { withEntries } from './parts.ts';
 import type { Run } from './run.ts';
-import { count } from './tally.ts';
+import { SIZES } from './sizes.ts';
+import { count, countsOf } from './tally.ts';
 import { Unsaved } from './unsaved.ts';
 
 export class Journal {
@@ -24,11 +25,10 @@ export class Journal {
     this.#lane = lane;
     this.#total = total;
     this.state = state;
-    this.#showProgress();
   }
 
-  get unsavedBytes(): number {
-    return this.#unsaved.size;
+  get isFull(): boolean {
+    return this.#unsaved.size >= SIZES.turnBytes;
   }
 
   #settle(position: Position, step: Step, isLast: boolean): void {
@@ -52,7 +52,10 @@ export class Journal {
     if (step.finish) {
       this.#owed = { position, step };
       // The server works on the next page while we work on this one.
-      this.#run.home.clock.afterSending?.(() => this.#catchUp());
+      this.#run.home.clock.afterSending?.(() => {
+        this.#catchUp();
+        this.showProgress();
+      });
     } else this.#write(position, step, isLast);
   }
 
@@ -73,15 +76,10 @@ export class Journal {
     if (step.hold)
       state.holds = mergeHolds(this.#run.home.clock.now(), state.holds, { [step.hold.key]: step.hold.until });
     this.#log(position, step);
-    this.#showProgress();
   }
 
-  #showProgress(): void {
-    const { succeeded, failed, skipped, unfinished, requests, rows } = this.state.tally;
-    this.#run.home.onProgress?.(
-      { succeeded, failed, skipped, unfinished, requests, rows, total: this.#total },
-      this.#lane,
-    );
+  showProgress(): void {
+    this.#run.home.onProgress?.({ ...countsOf(this.state.tally), total: this.#total }, this.#lane);
   }
 
   #log({ index, page }: Position, { error, action, attempted, status, rows }: Step): void {
@@ -107,7 +105,10 @@ export class Journal {
       tally: structuredClone(this.state.tally),
     };
     this.hasNews = false;
-    this.state.output = await withEntries(this.#run.work, this.state.output, this.#unsaved);
+    const { work, headStart } = this.#run;
+    this.state.output = await withEntries(work, this.state.output, this.#unsaved, (part, bytes) =>
+      headStart?.add(part, bytes, toDo.positions),
+    );
     return { ...saved, output: this.state.output };
   }
 }

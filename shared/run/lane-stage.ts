@@ -1,7 +1,8 @@
 // One of several lanes, as a stage of its own. It copies what it commits to the run's item, which holds the stop flag.
 import type { WakeUp } from '../messages.ts';
 import type { Home } from '../ports.ts';
-import { type LaneKeeper, workLane } from './lane.ts';
+import type { LaneKeeper } from './committer.ts';
+import { workLane } from './lane.ts';
 import { emptyLane, type LaneState } from './lane-state.ts';
 import { type Holds, mergeHolds } from './pacer.ts';
 import type { Delivery, Handled } from './request.ts';

@@ -1,39 +1,22 @@
 // A lane takes steps, many at once, and commits what they came to a turn at a time.
-import { chainOf } from '../job/chain.ts';
 import { MINUTE } from '../job/schema/quantities.ts';
 import { BodyFiles } from '../step/body-files.ts';
 import { openContext, type StepContext } from '../step/context.ts';
 import { unfinishedStep } from '../step/fail.ts';
 import type { Position, Step } from '../step/position.ts';
 import { Backlog } from './backlog.ts';
+import { Committer, type LaneKeeper, NEVER } from './committer.ts';
 import { Flights } from './flights.ts';
 import { Journal } from './journal.ts';
 import type { LaneState } from './lane-state.ts';
-import { type Holds, Pacer } from './pacer.ts';
+import { Pacer } from './pacer.ts';
 import { mustLeave, type Run } from './run.ts';
 import { SIZES } from './sizes.ts';
 import { LONGEST_IDLE_MS } from './stage.ts';
-import type { Plan } from './state.ts';
 import { TOO_MANY_FAILURES } from './summary.ts';
 import { Waker } from './waker.ts';
 
-/** How long a small wave waits for company, since each one costs a commit. */
-const WAVE_LINGER_MS = 250;
-const FAILURES_LINGER_MS = 250;
 const LONGEST_ATTEMPT_MS = 13 * MINUTE;
-const NEVER = Number.POSITIVE_INFINITY;
-
-/** A lane's tie to the ledger and to the rest of its run. */
-export interface LaneKeeper {
-  lane: number;
-  plan: Plan;
-  commit(state: LaneState, hasProgress: boolean): Promise<void>;
-  /** Swaps news with the run's item. */
-  sync(holds: Holds | undefined): Promise<void>;
-  syncEveryMs: number | undefined;
-  /** As far as this process knows. Called for every request. */
-  news(): { stop?: string; holds?: Holds; failuresElsewhere: number };
-}
 
 /** The state is not committed yet. Without `isDone`, the lane goes on in another claim. */
 export interface LaneEnd {
@@ -48,18 +31,14 @@ class Lane {
   readonly #context: StepContext;
   readonly #concurrency: number;
   readonly #longestAttemptMs: number;
-  readonly #isPaced: boolean;
   readonly #journal: Journal;
   readonly #backlog: Backlog;
   readonly #flights: Flights;
   readonly #waker: Waker;
-  #committedAt: number;
-  #syncAt: number;
+  readonly #committer: Committer;
   /** Idle time counts from the last step, or positions that fall due only to be put off could keep a worker for minutes. */
   #busyAt: number;
-  #failuresCommitted: number;
   #fault: { error: unknown } | undefined;
-  /** The commit under way. Steps go on meanwhile, and belong to the next one. */
   #committing: Promise<void> | undefined;
 
   constructor(run: Run, state: LaneState, keeper: LaneKeeper, context: StepContext) {
@@ -70,14 +49,10 @@ class Lane {
     this.#context = context;
     this.#concurrency = Math.min(SIZES.lane, Math.floor((job.concurrency + plan.lanes - 1 - lane) / plan.lanes));
     this.#longestAttemptMs = job.longestAttemptMs ?? LONGEST_ATTEMPT_MS;
-    this.#isPaced = chainOf(job).some(({ rate }) => rate);
     this.#journal = new Journal(run, lane, plan.total, state);
     this.#backlog = new Backlog(work, plan, lane, state, this.#concurrency);
     this.#waker = new Waker(home);
-    this.#committedAt = home.clock.now();
-    this.#syncAt = home.clock.now() + (keeper.syncEveryMs ?? NEVER);
     this.#busyAt = home.clock.now();
-    this.#failuresCommitted = state.tally.fatal;
     this.#flights = new Flights(context, new Pacer(home.pace, home.clock, run.deadline), {
       onLanded: (position, step) => this.#land(position, step),
       onFault: (error) => {
@@ -89,6 +64,7 @@ class Lane {
       isGrounded: () =>
         this.#fault !== undefined || mustLeave(run, this.#longestAttemptMs) || this.#stopReason() !== undefined,
     });
+    this.#committer = new Committer(run, keeper, this.#journal, this.#flights);
   }
 
   async work(): Promise<LaneEnd> {
@@ -105,7 +81,7 @@ class Lane {
 
   async #loop(): Promise<LaneEnd> {
     const { home, deadline } = this.#run;
-    const [backlog, flights] = [this.#backlog, this.#flights];
+    const [backlog, flights, committer] = [this.#backlog, this.#flights, this.#committer];
     for (;;) {
       if (this.#fault) throw this.#fault.error;
       const now = home.clock.now();
@@ -115,6 +91,7 @@ class Lane {
       const takeUpTo = stop ? NEVER : now;
       if (stop || isInterrupted) flights.callBack(isInterrupted || stop !== TOO_MANY_FAILURES);
       if (!isLeaving) this.#fill(takeUpTo, stop);
+      this.#journal.showProgress();
 
       const hasRoom = !isLeaving && flights.size < this.#concurrency;
       const dueAt = Math.min(backlog.nextDueAt ?? deadline, deadline);
@@ -124,11 +101,12 @@ class Lane {
       }
       if (flights.size === 0 && (backlog.isEmpty || isLeaving))
         return this.#end(stop || backlog.idleUntil(now) === undefined ? undefined : dueAt);
-      if (now >= this.#commitAt()) this.#beginCommit();
-      else if (now >= this.#syncAt) await this.#sync();
+      const { commitAt, syncAt } = committer;
+      if (now >= commitAt) this.#beginCommit();
+      else if (now >= syncAt) await committer.sync();
       else if (hasRoom && backlog.needsSlice(takeUpTo)) await backlog.loadSlice();
       else if (flights.size === 0 && dueAt > Math.max(now, this.#busyAt + LONGEST_IDLE_MS)) return this.#end(dueAt);
-      else await this.#waker.sleep(Math.min(this.#commitAt(), this.#syncAt, stop ? NEVER : hasRoom ? dueAt : deadline));
+      else await this.#waker.sleep(Math.min(commitAt, syncAt, stop ? NEVER : hasRoom ? dueAt : deadline));
     }
   }
 
@@ -142,7 +120,7 @@ class Lane {
 
   #fill(takeUpTo: number, stop: string | undefined): void {
     const { state } = this.#journal;
-    while (this.#flights.size < this.#concurrency && this.#journal.unsavedBytes < SIZES.turnBytes) {
+    while (this.#flights.size < this.#concurrency && !this.#journal.isFull) {
       const position = this.#backlog.take(takeUpTo);
       if (!position) return;
       if (stop) {
@@ -164,7 +142,7 @@ class Lane {
     if (step) {
       this.#journal.add(position, step, this.#backlog.replace(position, step));
       this.#busyAt = this.#run.home.clock.now();
-      if (step.hold && this.#keeper.plan.lanes > 1) this.#syncAt = 0;
+      if (step.hold && this.#keeper.plan.lanes > 1) this.#committer.syncAt = 0;
     } else {
       this.#backlog.add(position);
       // Taking a slot is progress too: the position keeps it.
@@ -173,30 +151,13 @@ class Lane {
     this.#waker.wake();
   }
 
-  #commitAt(): number {
-    const { atGate, atGateSince, size } = this.#flights;
-    const { job } = this.#run;
-    const { unsavedBytes, state } = this.#journal;
-    if (unsavedBytes >= SIZES.turnBytes || (atGate > 0 && (atGate === size || this.#isPaced))) return 0;
-    // The other lanes count this one's failures only once they are committed.
-    const owesFailures =
-      job.maxFailures !== undefined && this.#keeper.plan.lanes > 1 && state.tally.fatal > this.#failuresCommitted;
-    const isOverBudget =
-      owesFailures && state.tally.fatal + this.#keeper.news().failuresElsewhere > (job.maxFailures ?? NEVER);
-    const failuresAt = isOverBudget ? 0 : this.#committedAt + FAILURES_LINGER_MS;
-    return Math.min(
-      this.#committedAt + this.#run.turnMs,
-      atGate > 0 ? atGateSince + WAVE_LINGER_MS : NEVER,
-      owesFailures ? failuresAt : NEVER,
-    );
-  }
-
   #save(inFlight: Position[]): Promise<LaneState> {
     return this.#journal.save(this.#backlog.snapshot(inFlight));
   }
 
   #beginCommit(): void {
-    this.#committing = this.#commit()
+    this.#committing = this.#committer
+      .commit((inFlight) => this.#save(inFlight))
       .catch((error) => {
         this.#fault ??= { error };
       })
@@ -204,21 +165,6 @@ class Lane {
         this.#committing = undefined;
         this.#waker.wake();
       });
-  }
-
-  async #commit(): Promise<void> {
-    const { positions, sendWave } = this.#flights.list();
-    const { hasNews } = this.#journal;
-    const state = await this.#save(positions);
-    await this.#keeper.commit(state, hasNews);
-    sendWave();
-    this.#failuresCommitted = state.tally.fatal;
-    this.#committedAt = this.#run.home.clock.now();
-  }
-
-  async #sync(): Promise<void> {
-    await this.#keeper.sync(this.#journal.state.holds);
-    this.#syncAt = this.#run.home.clock.now() + (this.#keeper.syncEveryMs ?? NEVER);
   }
 
   async #end(notBefore: number | undefined): Promise<LaneEnd> {

@@ -1,12 +1,16 @@
 // Reads many sorted parts as one sorted sequence, in bounded memory, and can stop and go on anywhere.
 import TinyQueue from 'tinyqueue';
-import { byKey, entriesIn, keyOf, NEWLINE } from './entries.ts';
+import { byKey, entriesIn, keyOf, NEWLINE, TAB } from './entries.ts';
 import type { Part } from './parts.ts';
+import { Room } from './room.ts';
 import { SIZES } from './sizes.ts';
 import type { WorkFiles } from './work-files.ts';
 
 /** What is left of a part: from `offset` on, where no key is below `firstKey`. Or entries that rode in the ledger. */
 export type Cursor = (Part & { offset: number }) | { entries: string[] };
+
+/** A whole part that needn't be read. The merge may write over it. */
+type Source = Cursor | (Part & { bytes: Buffer });
 
 const PREFETCHED_PARTS = 4;
 /** S3 bills each read, so blocks are this many times longer while few enough are held for memory to allow it. */
@@ -30,15 +34,18 @@ class PartReader {
   /** The bytes from `#offset` on that are in memory, and the ones after them that have been asked for. */
   #block: Buffer;
   #coming: Promise<Uint8Array[]> | undefined;
-  /** Holds one block after another, since dropped ones pile up faster than they are collected. */
-  #room = Buffer.alloc(0);
+  #room = new Room();
 
-  constructor(work: WorkFiles, cursor: Cursor) {
+  constructor(work: WorkFiles, source: Source) {
     this.#work = work;
-    this.#block = Buffer.from('entries' in cursor ? cursor.entries.map((entry) => `${entry}\n`).join('') : '');
-    this.#part =
-      'entries' in cursor ? { blob: '', size: this.#block.length, firstKey: keyOf(cursor.entries[0] ?? '\t') } : cursor;
-    this.#offset = 'offset' in cursor ? cursor.offset : 0;
+    if ('entries' in source) {
+      this.#block = Buffer.from(source.entries.map((entry) => `${entry}\n`).join(''));
+      this.#part = { blob: '', size: this.#block.length, firstKey: keyOf(source.entries[0] ?? '\t') };
+    } else {
+      this.#block = 'bytes' in source ? source.bytes : Buffer.alloc(0);
+      this.#part = { blob: source.blob, size: source.size, firstKey: source.firstKey };
+    }
+    this.#offset = 'offset' in source ? source.offset : 0;
     this.key = this.#part.firstKey;
   }
 
@@ -57,14 +64,9 @@ class PartReader {
   }
 
   #append(chunks: Uint8Array[]): void {
-    const size = chunks.reduce((sum, { length }) => sum + length, this.#block.length);
-    if (this.#room.length < size) this.#room = Buffer.allocUnsafe(size + (size >> 2));
-    let at = this.#block.copy(this.#room);
-    for (const chunk of chunks) {
-      this.#room.set(chunk, at);
-      at += chunk.length;
-    }
-    this.#block = this.#room.subarray(0, size);
+    this.#room.empty();
+    for (const bytes of [this.#block, ...chunks]) this.#room.add(bytes);
+    this.#block = this.#room.held;
   }
 
   /** Brings in at least one whole entry. */
@@ -79,14 +81,29 @@ class PartReader {
     this.prefetch(blockBytes);
   }
 
+  #keyAt(start: number): string {
+    return this.#block.toString('latin1', start, this.#block.indexOf(TAB, start));
+  }
+
+  /** Where the entries that sort no later than `bound` end, up to a batch. Moves `key` on. */
+  #endOf(bound: string | undefined): number {
+    const block = this.#block;
+    const end = Math.max(block.indexOf(NEWLINE), block.lastIndexOf(NEWLINE, BATCH_BYTES));
+    const lastKey = this.#keyAt(block.lastIndexOf(NEWLINE, end - 1) + 1);
+    // Parts seldom overlap, so mostly the last entry speaks for all.
+    if (bound === undefined || lastKey <= bound) {
+      this.key = lastKey;
+      return end + 1;
+    }
+    for (let at = 0; ; at = block.indexOf(NEWLINE, at) + 1) {
+      this.key = this.#keyAt(at);
+      if (this.key > bound) return at;
+    }
+  }
+
   /** A batch of the loaded entries that sort no later than `bound`. */
   takeUpTo(bound: string | undefined): Buffer {
-    let at = 0;
-    for (let end = this.#block.indexOf(NEWLINE); end >= 0 && at < BATCH_BYTES; end = this.#block.indexOf(NEWLINE, at)) {
-      this.key = this.#block.toString('latin1', at, this.#block.indexOf('\t', at));
-      if (bound !== undefined && this.key > bound) break;
-      at = end + 1;
-    }
+    const at = this.#endOf(bound);
     const entries = this.#block.subarray(0, at);
     this.#offset += at;
     this.#block = this.#block.subarray(at);
@@ -94,7 +111,7 @@ class PartReader {
   }
 
   dropBlock(): void {
-    this.#room = Buffer.alloc(0);
+    this.#room = new Room();
     if (this.#part.blob) [this.#block, this.#coming] = [Buffer.alloc(0), undefined];
   }
 
@@ -111,9 +128,9 @@ export class Merge {
   /** In order of last use. */
   readonly #open = new Set<PartReader>();
 
-  constructor(work: WorkFiles, cursors: Cursor[]) {
-    this.#ahead = cursors
-      .map((cursor) => new PartReader(work, cursor))
+  constructor(work: WorkFiles, sources: Source[]) {
+    this.#ahead = sources
+      .map((source) => new PartReader(work, source))
       .filter(({ isDone }) => !isDone)
       .sort(byKey)
       .reverse();
@@ -124,10 +141,10 @@ export class Merge {
     return ahead && (!reached || ahead.key < reached.key) ? ahead : reached;
   }
 
-  /** The next entries in order, as lines, perhaps none. Undefined at the end. The next call may write over them. */
-  async next(): Promise<Buffer | undefined> {
+  /** The next entries in order, as lines, perhaps none. Undefined at the end, or at `bound`. The next call may write over them. */
+  async next(bound?: string): Promise<Buffer | undefined> {
     const reader = this.#lowest();
-    if (!reader) return undefined;
+    if (!reader || (bound !== undefined && reader.key > bound)) return undefined;
     const blockBytes = SIZES.mergeBlock * (this.#open.size < PREFETCHED_PARTS ? ROOMY_BLOCKS : 1);
     if (reader === this.#reached.peek()) this.#reached.pop();
     else
@@ -135,7 +152,8 @@ export class Merge {
 
     this.#open.delete(reader);
     await reader.load(blockBytes);
-    const entries = reader.takeUpTo(this.#lowest()?.key);
+    const other = this.#lowest()?.key;
+    const entries = reader.takeUpTo(other === undefined || (bound !== undefined && bound < other) ? bound : other);
     if (reader.isDone) return entries;
     this.#reached.push(reader);
     this.#open.add(reader);

@@ -117,6 +117,11 @@ export class Outputs {
     return ++this.#state.pass < this.#format.passes(this.#run.job);
   }
 
+  /** Resolves once nothing is on its way out. */
+  async sent(): Promise<void> {
+    await Promise.allSettled(STREAMS.map((stream) => this.#files[stream].sent));
+  }
+
   async save(): Promise<OutputsState> {
     const files: OutputsState['files'] = {};
     for (const stream of STREAMS) files[stream] = await this.#files[stream].save();

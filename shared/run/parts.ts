@@ -20,12 +20,19 @@ export interface PartList {
 }
 
 /** Empties `unsaved` at once. */
-export async function withEntries(work: WorkFiles, list: PartList, unsaved: Unsaved): Promise<PartList> {
+export async function withEntries(
+  work: WorkFiles,
+  list: PartList,
+  unsaved: Unsaved,
+  onSaved?: (part: Part, bytes: Buffer) => Promise<void> | undefined,
+): Promise<PartList> {
   for (const line of list.entries) unsaved.add({ key: keyOf(line), text: contentOf(line).text });
   const bytes = unsaved.take();
   if (bytes.length <= SIZES.ridesInItem / 2) return { ...list, entries: entriesIn(bytes) };
   const firstKey = bytes.toString('latin1', 0, bytes.indexOf('\t'));
-  const parts = [...list.parts, { blob: await work.add(bytes), size: bytes.length, firstKey }];
+  const part = { blob: await work.add(bytes), size: bytes.length, firstKey };
+  await onSaved?.(part, bytes);
+  const parts = [...list.parts, part];
   const grown = { entries: [], parts, manifest: list.manifest };
   if (parts.length <= SIZES.partsInItem) return grown;
   return { entries: [], parts: [], manifest: await work.add(Buffer.from(JSON.stringify(grown))) };

@@ -3,6 +3,7 @@ import { DeniedError, UsageError } from '../job/errors.ts';
 import type { Job } from '../job/index.ts';
 import { checkJob } from './check-job.ts';
 import { beginMerge, merge, publish, storeOutput } from './finish.ts';
+import { HeadStart } from './head-start.ts';
 import { workLane } from './lane.ts';
 import type { LaneState } from './lane-state.ts';
 import { phaseAfter, plan } from './plan.ts';
@@ -56,7 +57,11 @@ async function planPhase(
 async function workPhase(claim: RunClaim, run: Run, phase: Working): Promise<PhaseEnd<Working, Merging>> {
   const { work, home } = run;
   let saved = phase.lane;
-  const { state, isDone, notBefore } = await workLane(run, await work.load(saved), {
+  const before = await work.load(saved);
+  // Only in the first claim to save a part, or a run that often waits would merge the same rows again and again.
+  if (home.mergesEarly && before.output.parts.length === 0 && !before.output.manifest)
+    run.headStart = new HeadStart(run);
+  const { state, isDone, notBefore } = await workLane(run, before, {
     lane: 0,
     plan: phase.plan,
     async commit(lane: LaneState, hasProgress) {
@@ -68,7 +73,7 @@ async function workPhase(claim: RunClaim, run: Run, phase: Working): Promise<Pha
     syncEveryMs: home.stopPollMs,
     sync: async () => void (await claim.item.read()),
     news: () => ({ stop: claim.state.stop, failuresElsewhere: 0 }),
-  });
+  }).finally(() => run.headStart?.outputs?.sent());
   if (isDone) return { next: await beginMerge(run, phase.plan, [state], claim.state.stop) };
   return { paused: { ...phase, lane: await work.store(state), counts: countsOf(state.tally) }, notBefore };
 }

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { type Job, parseJob } from '../job/index.ts';
 import type { JsonObject } from '../job/json.ts';
 import type { Home, Log, LogLevel } from '../ports.ts';
+import type { HeadStart } from './head-start.ts';
 import { inlineState } from './inline-state.ts';
 import type { Delivery } from './request.ts';
 import { SIZES } from './sizes.ts';
@@ -25,6 +26,7 @@ export interface Run {
   turnMs: number;
   /** Until this claim has got something done it may not leave, or a short invocation would hop for ever. */
   hasProgressed: boolean;
+  headStart?: HeadStart;
 }
 
 /** What a phase comes to in one claim: the next phase, or its own progress and when to come back. */

@@ -1,48 +1,39 @@
 // A turn's entries. They are kept as bytes, because V8 would copy megabytes of strings at every collection.
-import { byKey, type Entry, NEWLINE } from './entries.ts';
+import { type Entry, TAB } from './entries.ts';
+import { Room } from './room.ts';
 import { SIZES } from './sizes.ts';
 
-const MOST_BYTES_A_CHARACTER = 3;
-
-interface Span {
-  key: string;
-  start: number;
-  end: number;
+/** The order of the keys that start at `a` and `b`. */
+function compareKeys(lines: Buffer, a: number, b: number): number {
+  let at = 0;
+  while (lines[a + at] === lines[b + at] && lines[a + at] !== TAB) at++;
+  return (lines[a + at] as number) - (lines[b + at] as number);
 }
 
 export class Unsaved {
-  size = 0;
-  #spans: Span[] = [];
-  #bytes = Buffer.alloc(0);
-  #sorted = Buffer.alloc(0);
+  #starts: number[] = [];
+  #lines = new Room(SIZES.turnBytes);
+  #taken = new Room(SIZES.turnBytes);
 
-  add({ key, text }: Entry): void {
-    const start = this.size;
-    const around = start + key.length + '\t\n'.length;
-    if (around + MOST_BYTES_A_CHARACTER * text.length > this.#bytes.length)
-      this.#grow(around + Buffer.byteLength(text));
-    this.size += this.#bytes.write(`${key}\t`, this.size);
-    this.size += this.#bytes.write(text, this.size);
-    this.#bytes[this.size++] = NEWLINE;
-    this.#spans.push({ key, start, end: this.size });
+  get size(): number {
+    return this.#lines.size;
   }
 
-  #grow(needed: number): void {
-    if (needed <= this.#bytes.length) return;
-    const held = this.#bytes.subarray(0, this.size);
-    // Pages that are never written to cost nothing.
-    this.#bytes = Buffer.allocUnsafe(
-      Math.ceil(needed < SIZES.turnBytes / 8 ? 2 * needed : 1.25 * Math.max(needed, SIZES.turnBytes)),
-    );
-    held.copy(this.#bytes);
+  add({ key, text }: Entry): void {
+    this.#starts.push(this.size);
+    this.#lines.add(`${key}\t${text}\n`);
   }
 
   /** Empties it, and gives its entries as sorted lines. The next call writes over them. */
   take(): Buffer {
-    if (this.#sorted.length < this.size) this.#sorted = Buffer.allocUnsafe(this.#bytes.length);
-    let at = 0;
-    for (const { start, end } of this.#spans.sort(byKey)) at += this.#bytes.copy(this.#sorted, at, start, end);
-    [this.#spans, this.size] = [[], 0];
-    return this.#sorted.subarray(0, at);
+    const [lines, starts] = [this.#lines.held, this.#starts];
+    const byKey = (a: number, b: number): number => compareKeys(lines, starts[a] as number, starts[b] as number);
+    const order = starts.map((_, number) => number).sort(byKey);
+    this.#taken.empty();
+    if (order.every((number, at) => number === at)) [this.#lines, this.#taken] = [this.#taken, this.#lines];
+    else for (const number of order) this.#taken.add(lines.subarray(starts[number], starts[number + 1]));
+    this.#lines.empty();
+    this.#starts = [];
+    return this.#taken.held;
   }
 }

@@ -13,7 +13,11 @@ export class Waker {
     interrupted?.addEventListener('abort', this.wake);
   }
 
-  readonly wake = (): void => this.#resolve?.();
+  readonly wake = (): void => {
+    this.#resolve?.();
+    // Node is told of every promise that is resolved again, which is slow.
+    this.#resolve = undefined;
+  };
 
   /** May end early. */
   sleep(until: number): Promise<void> {

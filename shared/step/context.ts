@@ -90,5 +90,5 @@ export async function openContext(
 }
 
 /** The context of the job that a position belongs to. */
-export const contextAt = (top: StepContext, { ancestors = [] }: Position): StepContext =>
-  ancestors.reduce((context) => context.below as StepContext, top);
+export const contextAt = (top: StepContext, { ancestors }: Position): StepContext =>
+  ancestors?.reduce((context) => context.below as StepContext, top) ?? top;

@@ -4,8 +4,9 @@ import type { Login } from '../http/auth/login.ts';
 import type { Body } from '../http/body/index.ts';
 import type { Jar } from '../http/cookies.ts';
 import { type Header, header, withHeader } from '../http/headers.ts';
-import { type Hop, hopOf } from '../http/hop.ts';
+import { hopOf } from '../http/hop.ts';
 import { MASK, type Redactor } from '../http/redactor.ts';
+import type { HttpRequest } from '../http/request.ts';
 import { targetOf } from '../http/url.ts';
 import { asRecordError, type ErrorKind, isFromOutside } from '../job/errors.ts';
 import type { Attempt } from './attempt.ts';
@@ -40,7 +41,7 @@ function authorizationOf({ type, preemptive }: Login): Header {
   return header('Authorization', scheme + MASK);
 }
 
-async function shownHeaders(hop: Hop, jar: Jar, redactor: Redactor): Promise<ShownRequest['headers']> {
+async function shownHeaders(hop: HttpRequest, jar: Jar, redactor: Redactor): Promise<ShownRequest['headers']> {
   const { login, signer } = hop.credentials;
   const own = await jar.addTo(hop);
   const headers = signer ? withHeader(own, header('Authorization', `AWS4-HMAC-SHA256 ${MASK}`)) : own;

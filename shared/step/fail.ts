@@ -35,11 +35,13 @@ async function inlineRows({ output }: Job, attempt: Attempt, result: Result, rea
   const scope = scopeAfter(attempt, result, reading.markup);
   // A failure has no items, so a filter on them can't speak of it.
   const where = reads(output.where, 'item') ? undefined : output.where;
-  return rowsOf({ ...output, where }, scope, undefined).catch((error) => {
+  try {
+    return await rowsOf({ ...output, where }, scope, undefined);
+  } catch (error) {
     // A row that was written for a success may not fit. The result itself still tells of the failure.
     if (error instanceof RecordError) return [JSON.stringify(result)];
     throw error;
-  });
+  }
 }
 
 export async function fail(

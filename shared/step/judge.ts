@@ -1,6 +1,7 @@
 // The heart: what follows from one attempt. It does no I/O.
 import { truthOf } from '../job/condition.ts';
 import { asRecordError, RecordError } from '../job/errors.ts';
+import { after, type Eventual, recover } from '../job/eventual.ts';
 import type { Scope } from '../job/expression.ts';
 import type { Job } from '../job/index.ts';
 import { accept } from './accept.ts';
@@ -11,7 +12,7 @@ import { type Position, placeOf, type Step } from './position.ts';
 import { failedBody, type Reading, read } from './reading.ts';
 import { resultOf, scopeAfter } from './result.ts';
 import { askedWait, backOff, isDoneAlready, isRetryable, LONGEST_WAIT } from './retry-policy.ts';
-import { hasErrorRules, leastWait, retryRule, ruleError, saysExpired, statusError } from './rules.ts';
+import { hasRules, leastWait, retryRule, ruleError, saysExpired, statusError } from './rules.ts';
 import type { RunFacts } from './scope.ts';
 
 /** The same page again. Its cursor is kept, so that a script's setup runs only once. */
@@ -68,14 +69,27 @@ async function polled(
   return again(attempt, { ...fresh, polls: polls + 1, firstPolledAt, notBefore: Math.ceil(now + wait) });
 }
 
-async function decide(facts: RunFacts, attempt: Attempt, reading: Reading, now: number): Promise<Step> {
+function decide(facts: RunFacts, attempt: Attempt, reading: Reading, now: number): Eventual<Step> {
   const { job } = facts;
   const fault = attempt.failure ?? statusError(job, attempt);
   const isTransient = isRetryable(job.retry, attempt);
   const known = fault ?? reading.unreadable;
   const result = resultOf(facts, attempt, reading.decoded, known && reportOf(attempt, known, isTransient));
   const scope = scopeAfter(attempt, result, reading.markup);
+  return known || isTransient || hasRules(job, attempt)
+    ? applyRules(facts, attempt, reading, { fault, isTransient, scope }, now)
+    : accept(facts, attempt as Required<Attempt>, reading, scope);
+}
 
+/** In the order that the job's sections speak: `auth`, `retry`, `error`, `poll`. */
+async function applyRules(
+  facts: RunFacts,
+  attempt: Attempt,
+  reading: Reading,
+  { fault, isTransient, scope }: { fault: RecordError | undefined; isTransient: boolean; scope: Scope },
+  now: number,
+): Promise<Step> {
+  const { job } = facts;
   const isExpired = attempt.expireGrant !== undefined && (await saysExpired(job, attempt, scope));
   if ((isExpired || attempt.canRenew) && !attempt.position.renewed && !isDoneAlready(attempt)) {
     attempt.expireGrant?.();
@@ -90,11 +104,11 @@ async function decide(facts: RunFacts, attempt: Attempt, reading: Reading, now: 
     );
 
   let next = isTransient ? await retried(facts, attempt, scope, now) : undefined;
-  const rule = !next && (job.retry.if || job.retry.script) ? await retryRule(job, attempt, scope) : undefined;
+  const rule = next ? undefined : await retryRule(job, attempt, scope);
   if (rule && !isTransient && !isDoneAlready(attempt)) next = await retried(facts, attempt, scope, now);
   if (next) {
     if (!job.output.retried) return { rows: [], errors: [], next };
-    const cause = known ?? new RecordError('rule', `${rule ?? 'retry.on'} asked for a retry.`);
+    const cause = fault ?? reading.unreadable ?? new RecordError('rule', `${rule ?? 'retry.on'} asked for a retry.`);
     const failed = resultOf(facts, attempt, failedBody(job, attempt, reading), reportOf(attempt, cause, true));
     return { rows: [], errors: [JSON.stringify({ ...failed, outcome: 'retried' })], next };
   }
@@ -107,8 +121,7 @@ async function decide(facts: RunFacts, attempt: Attempt, reading: Reading, now: 
       new RecordError('rule', `${rule} still asks for a retry, and no more can be made.`),
       true,
     );
-  const error =
-    fault ?? (hasErrorRules(job, attempt) ? await ruleError(job, attempt, scope) : undefined) ?? reading.unreadable;
+  const error = fault ?? (await ruleError(job, attempt, scope)) ?? reading.unreadable;
   if (error) return fail(facts, attempt, reading, error, isTransient || rule !== undefined);
   const poll = job.poll && (await polled(job.poll, attempt, scope, now));
   return poll
@@ -116,20 +129,26 @@ async function decide(facts: RunFacts, attempt: Attempt, reading: Reading, now: 
     : await accept(facts, attempt as Required<Attempt>, reading, scope);
 }
 
-export async function judge(facts: RunFacts, attempt: Attempt, now: number): Promise<Step> {
+export function judge(facts: RunFacts, attempt: Attempt, now: number): Eventual<Step> {
   if (!attempt.request && !attempt.failure) return { rows: [], errors: [], ending: 'skipped' };
-  const reading = await read(facts.job, attempt);
-  try {
-    return await decide(facts, attempt, reading, now);
-  } catch (error) {
-    // A rule that can't be worked out must not hide what went wrong with the request itself.
-    return await fail(
-      facts,
-      attempt,
-      reading,
-      attempt.failure ?? statusError(facts.job, attempt) ?? asRecordError(error, 'parse'),
-    );
-  } finally {
-    reading.markup?.dispose();
-  }
+  return after(read(facts.job, attempt), (reading) => {
+    const { markup } = reading;
+    const verdict = (): Eventual<Step> =>
+      recover(
+        () => decide(facts, attempt, reading, now),
+        // A rule that can't be worked out must not hide what went wrong with the request itself.
+        (error) =>
+          fail(
+            facts,
+            attempt,
+            reading,
+            attempt.failure ?? statusError(facts.job, attempt) ?? asRecordError(error, 'parse'),
+          ),
+      );
+    return markup
+      ? Promise.resolve()
+          .then(verdict)
+          .finally(() => markup.dispose())
+      : verdict();
+  });
 }

@@ -1,5 +1,6 @@
 // A reply's body, decoded as the job asks.
 import { asRecordError, type RecordError } from '../job/errors.ts';
+import { after, type Eventual, recover } from '../job/eventual.ts';
 import type { Job } from '../job/index.ts';
 import { type Decoded, decode } from '../response/decode.ts';
 import { errorBodyOf } from '../response/error-body.ts';
@@ -48,28 +49,33 @@ export function failedBody(
   return errorBodyOf(content.bytes, mediaTypeOf(reply.headers), redactor, error.maxBody);
 }
 
-export async function read(job: Job, attempt: Attempt): Promise<Reading> {
-  const { reply, content, redactor } = attempt;
-  if (!reply || !content || content.file) return {};
-  const masked = (): Decoded =>
-    errorBodyOf(content.bytes, mediaTypeOf(reply.headers), redactor, Number.POSITIVE_INFINITY);
-  try {
-    const { as } = job.response;
-    // An error is seldom in the format of the data.
-    const reading =
-      as === 'xml' || as === 'html'
-        ? await parseMarkup(job, attempt as Required<Attempt>, as)
-        : {
-            decoded: await decode(
-              content.bytes,
-              mediaTypeOf(reply.headers),
-              isSuccess(reply.status) || as === 'json' || as === 'text' ? as : 'auto',
-            ),
-          };
-    if (isSuccess(reply.status)) return reading;
-    const { body = null } = reading.decoded ?? {};
-    return { ...reading, decoded: typeof body === 'object' ? { body: redactor.maskJson(body) } : masked() };
-  } catch (error) {
-    return { decoded: masked(), unreadable: isSuccess(reply.status) ? asRecordError(error, 'parse') : undefined };
-  }
+function parse(job: Job, attempt: Required<Attempt>): Eventual<Reading> {
+  const { reply, content } = attempt;
+  const { as } = job.response;
+  if (as === 'xml' || as === 'html') return parseMarkup(job, attempt, as);
+  // An error is seldom in the format of the data.
+  const format = isSuccess(reply.status) || as === 'json' || as === 'text' ? as : 'auto';
+  return after(decode(content.bytes, mediaTypeOf(reply.headers), format), (decoded) => ({ decoded }));
+}
+
+const maskedText = ({ reply, content, redactor }: Required<Attempt>): Decoded =>
+  errorBodyOf(content.bytes, mediaTypeOf(reply.headers), redactor, Number.POSITIVE_INFINITY);
+
+async function readFailure(job: Job, attempt: Required<Attempt>): Promise<Reading> {
+  const reading = await parse(job, attempt);
+  const { body = null } = reading.decoded ?? {};
+  return {
+    ...reading,
+    decoded: typeof body === 'object' ? { body: attempt.redactor.maskJson(body) } : maskedText(attempt),
+  };
+}
+
+export function read(job: Job, attempt: Attempt): Eventual<Reading> {
+  if (!attempt.reply || !attempt.content || attempt.content.file) return {};
+  const answered = attempt as Required<Attempt>;
+  const hasData = isSuccess(answered.reply.status);
+  return recover(
+    () => (hasData ? parse(job, answered) : readFailure(job, answered)),
+    (error) => ({ decoded: maskedText(answered), unreadable: hasData ? asRecordError(error, 'parse') : undefined }),
+  );
 }

@@ -1,6 +1,7 @@
 // Takes in a reply's body: to memory, or streamed to a file.
 import type { Reply } from '../http/wire.ts';
 import { RecordError } from '../job/errors.ts';
+import type { Eventual } from '../job/eventual.ts';
 import { peek } from '../records/peek.ts';
 import { mediaTypeOf } from '../response/media-type.ts';
 import { unpacked } from '../response/unpack.ts';
@@ -15,7 +16,7 @@ const NO_BYTES = Buffer.alloc(0);
 
 const joined = (chunks: Buffer[]): Buffer => (chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
 
-export function toMemory(reply: Reply, maxSize: number): Content | Promise<Content> {
+export function toMemory(reply: Reply, maxSize: number): Eventual<Content> {
   const chunks = reply.headers['content-encoding'] ? undefined : reply.arrived?.();
   const bytes = chunks && joined(chunks);
   return bytes && bytes.length <= maxSize ? { bytes } : streamToMemory(reply, maxSize);
@@ -51,7 +52,7 @@ async function toFile(context: StepContext, attempt: Attempt, reply: Reply): Pro
   };
 }
 
-export function receive(context: StepContext, attempt: Attempt, reply: Reply): Content | Promise<Content> {
+export function receive(context: StepContext, attempt: Attempt, reply: Reply): Eventual<Content> {
   const { as, maxSize = DEFAULT_MAX_SIZE } = context.job.response;
   return as === 'file' && isSuccess(reply.status) ? toFile(context, attempt, reply) : toMemory(reply, maxSize);
 }

@@ -1,10 +1,13 @@
 import { crc32 } from 'node:zlib';
 import { truthOf } from '../job/condition.ts';
+import { after, type Eventual, mapInTurn } from '../job/eventual.ts';
 import { Expression, type Scope } from '../job/expression.ts';
 import type { Job } from '../job/index.ts';
 import type { Json } from '../job/json.ts';
 
 type Shape = NonNullable<Job['output']['row']>;
+
+const rowText = (value: unknown): string => JSON.stringify(value ?? null);
 
 /** A response's items. Paging and rows may both need them as text, which is made once. */
 export class Items {
@@ -22,31 +25,28 @@ export class Items {
   }
 
   get texts(): string[] {
-    this.#texts ??= this.values.map((value) => JSON.stringify(value ?? null));
+    this.#texts ??= this.values.map(rowText);
     return this.#texts;
   }
 }
 
-async function columnsOf(columns: Exclude<Shape, Expression>, scope: Scope): Promise<unknown> {
-  const cells: [string, unknown][] = [];
-  for (const [name, expression] of Object.entries(columns)) {
-    const value = expression.evaluate(scope);
-    // Awaiting a plain path's value would cost more than finding it.
-    cells.push([name, (value instanceof Promise ? await value : value) ?? null]);
-  }
-  return Object.fromEntries(cells);
+function shaped(shape: Shape, scope: Scope): Eventual<unknown> {
+  if (shape instanceof Expression) return shape.evaluate(scope);
+  const cells = mapInTurn(Object.entries(shape), ([name, expression]) =>
+    after(expression.evaluate(scope), (value) => [name, value ?? null]),
+  );
+  return after(cells, Object.fromEntries);
 }
 
 /** A response's rows as JSON text: one for each item, or one for the result if the job picks no items. */
-export async function rowsOf({ row, where }: Job['output'], scope: Scope, items: Items | undefined): Promise<string[]> {
+export function rowsOf({ row, where }: Job['output'], scope: Scope, items: Items | undefined): Eventual<string[]> {
   if (items && !row && !where) return items.texts;
-  const rows: string[] = [];
   const itemScope = items ? { ...scope } : scope;
-  for (const each of items?.values ?? [scope.result]) {
+  const rows = mapInTurn(items?.values ?? [scope.result], (each) => {
     if (items) itemScope.item = each;
-    if (where && !(await truthOf('rule', where, itemScope))) continue;
-    const value = !row ? each : row instanceof Expression ? row.evaluate(itemScope) : columnsOf(row, itemScope);
-    rows.push(JSON.stringify((value instanceof Promise ? await value : value) ?? null));
-  }
-  return rows;
+    return after(!where || truthOf('rule', where, itemScope), (isKept) =>
+      isKept ? after(row ? shaped(row, itemScope) : each, rowText) : undefined,
+    );
+  });
+  return where ? after(rows, (all) => all.filter((each) => each !== undefined)) : (rows as Eventual<string[]>);
 }

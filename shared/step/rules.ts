@@ -51,8 +51,11 @@ export function statusError({ error }: Job, { reply }: Attempt): RecordError | u
   );
 }
 
-export const hasErrorRules = ({ error }: Job, { pager }: Attempt): boolean =>
-  Boolean(error.if || error.script || pager?.model.errorIf);
+/** Whether anything but its status may keep a response from being accepted. */
+export const hasRules = ({ retry, error, poll }: Job, { pager, expireGrant, canRenew }: Attempt): boolean =>
+  Boolean(
+    expireGrant || canRenew || retry.if || retry.script || error.if || error.script || pager?.model.errorIf || poll,
+  );
 
 export async function ruleError({ error }: Job, attempt: Attempt, scope: Scope): Promise<RecordError | undefined> {
   for (const [key, rule] of [

@@ -1,6 +1,7 @@
 // The names that every expression of a record sees.
 import { truthOf } from '../job/condition.ts';
 import { RecordError } from '../job/errors.ts';
+import type { Eventual } from '../job/eventual.ts';
 import { ABOVE, Expression, type Scope } from '../job/expression.ts';
 import type { Job } from '../job/index.ts';
 import type { Json, JsonObject } from '../job/json.ts';
@@ -19,13 +20,13 @@ export interface RunFacts {
 
 const isEmpty = (map: object): boolean => Object.keys(map).length === 0;
 
-type Subject = Pick<Position, 'record' | 'ancestors' | 'since'>;
+export type Subject = Pick<Position, 'record' | 'ancestors' | 'since'>;
 
 export interface ScopeOptions {
   /** In place of the one that `instance` picks. */
   datasource?: JsonObject;
   /** Wraps the working out of each var. */
-  attempt?(work: () => Json | Promise<Json>): Promise<Json | undefined>;
+  attempt?(work: () => Eventual<Json>): Promise<Json | undefined>;
 }
 
 async function datasourceOf({ datasources, instance }: Job, scope: Scope): Promise<JsonObject | undefined> {
@@ -38,17 +39,16 @@ async function datasourceOf({ datasources, instance }: Job, scope: Scope): Promi
   );
 }
 
-/** For a job with no vars, datasource or parent of its own, which needs nothing worked out. */
-export function plainScopeOf(
-  { job, run, vars, above }: RunFacts,
-  { record, since = null }: Subject,
-): Scope | undefined {
-  if (above || job.instance !== undefined || !isEmpty(job.vars) || !isEmpty(job.datasources)) return undefined;
+export function scopeOf(facts: RunFacts, subject: Subject, options?: ScopeOptions): Eventual<Scope> {
+  const { job, run, vars, above } = facts;
+  if (above || job.instance !== undefined || !isEmpty(job.vars) || !isEmpty(job.datasources))
+    return workOutScope(facts, subject, options);
+  const { record, since = null } = subject;
   return { record, vars, run, since, timestamp: undefined, page: undefined, cursor: undefined };
 }
 
 /** Vars are worked out in order, so each can use those before it. The datasource is picked when one first needs it. */
-export async function scopeOf(
+async function workOutScope(
   facts: RunFacts,
   { record, ancestors = [], since = null }: Subject,
   options: ScopeOptions = {},

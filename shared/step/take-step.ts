@@ -1,11 +1,12 @@
 // One position, start to finish: prepare the request, send it, judge what came of it.
 import type { Cutoff } from '../http/cutoff.ts';
-import { exchange } from '../http/exchange.ts';
+import { type Exchange, exchange } from '../http/exchange.ts';
 import { HttpFailure } from '../http/failure.ts';
 import type { HttpRequest } from '../http/request.ts';
-import type { Vault } from '../http/vault.ts';
+import { originOf } from '../http/url.ts';
 import { asRecordError, isFromOutside } from '../job/errors.ts';
-import { type Attempt, attemptAt } from './attempt.ts';
+import { after, type Eventual } from '../job/eventual.ts';
+import { type Attempt, attemptAt, type Content } from './attempt.ts';
 import { contextAt, type StepContext } from './context.ts';
 import { judge } from './judge.ts';
 import type { Position, Step } from './position.ts';
@@ -35,33 +36,38 @@ export interface Clearance {
 const LEFT_IN_DOUBT =
   'Requests that may have been carried out were skipped. A rerun of this run with --in-doubt sends them.';
 
-const holdKeyOf = ({ request, rateKey = '' }: Attempt): string => `${request?.url.origin} ${rateKey}`;
+const holdKeyOf = ({ request, rateKey = '' }: Attempt): string => `${request && originOf(request.url)} ${rateKey}`;
 
-async function send(
-  context: StepContext,
-  attempt: Attempt,
-  vault: Vault,
-  { cutoff, toSend }: Clearance,
-): Promise<void> {
+function send(context: StepContext, attempt: Attempt, { cutoff, toSend }: Clearance): Eventual<Exchange<Content>> {
   const { clock, connections, converse, job } = context;
-  const { position, request, jar, redactor, isKeyed, rateKey } = attempt as Required<Attempt>;
+  const { request, jar, redactor, isKeyed, rateKey } = attempt as Required<Attempt>;
   const rate = job.rate && { key: rateKey, intervalMs: job.rate.limit };
   const turn = toSend({ request, needsListing: isKeyed || !request.idempotent, rate, holdKey: holdKeyOf(attempt) });
-  if (turn) await turn;
-  const sentAt = clock.now();
-  const outcome = await exchange(request, { clock, connections, converse, redactor, cutoff, jar }, (reply) =>
-    receive(context, attempt, reply),
-  );
+  return after(turn, () => {
+    attempt.sentAt = clock.now();
+    return exchange(request, { clock, connections, converse, redactor, cutoff, jar }, (reply) =>
+      receive(context, attempt, reply),
+    );
+  });
+}
+
+function note(attempt: Attempt, outcome: Exchange<Content>, now: number): void {
   attempt.reply = outcome.reply;
   attempt.url = outcome.url;
   attempt.content = outcome.content;
   attempt.failure = outcome.failure;
   attempt.wasCarriedOut = outcome.wasCarriedOut;
   attempt.attempted = outcome.attempted;
-  attempt.sentAt = sentAt;
-  attempt.elapsedMs = clock.now() - sentAt;
-  attempt.canRenew =
-    outcome.reply?.status === 401 && !position.renewed && !outcome.wasCarriedOut && (await vault.hasNewerSecrets());
+  attempt.elapsedMs = now - (attempt.sentAt ?? now);
+}
+
+function giveUpAsLost(attempt: Attempt): void {
+  const { listed } = attempt.position;
+  const why = listed
+    ? 'The worker died while it was sending this request.'
+    : 'Its idempotency key is older than its ttl.';
+  attempt.failure = new HttpFailure('network', why, { sent: true });
+  attempt.attempted = listed !== undefined;
 }
 
 /** The others wait as long as this request does, or if it has given up, as long as the server asked. */
@@ -71,44 +77,48 @@ function holdAfter(attempt: Attempt, { next }: Step, now: number): Step['hold'] 
   return { key: holdKeyOf(attempt), until: next?.notBefore ?? now + (asked < LONGEST_WAIT ? asked : 0) };
 }
 
-export async function takeStep(top: StepContext, position: Position, clearance: Clearance): Promise<Step> {
-  if (position.isDoubtful)
-    return { rows: [], errors: [], ending: 'skipped', leftover: position, warnings: [LEFT_IN_DOUBT] };
-  const context = contextAt(top, position);
-  const { clock } = context;
-  const reach = context.newReach();
-  const { firstRun } = position;
-  const attempt = attemptAt(position, reach.vault.redactor);
-  clearance.watch?.(attempt);
-  try {
-    await prepare(context, attempt, reach, clock.now());
-  } catch (error) {
-    if (isFromOutside(error)) throw error;
-    attempt.failure = asRecordError(error, 'input');
-  }
-
-  const { request, jar } = attempt;
-  attempt.isLost = (position.listed !== undefined || attempt.isKeyed) && !request?.idempotent;
-  if (attempt.isLost) {
-    const why = position.listed
-      ? 'The worker died while it was sending this request.'
-      : 'Its idempotency key is older than its ttl.';
-    attempt.failure = new HttpFailure('network', why, { sent: true });
-    attempt.attempted = position.listed !== undefined;
-  } else if (request) await send(context, attempt, reach.vault, clearance);
-
-  const now = clock.now();
-  const step = await judge(context, attempt, now);
-  if (attempt.content?.file && (step.error || !(step.rows.length || step.pieces?.length || step.children?.length)))
-    await context.files.remove(attempt.content.file);
-  const [cookies, since] = [jar?.save(), attempt.since];
-  if (step.next && jar)
-    Object.assign(step.next, { cookies, firstRun, since, matched: attempt.matched, scriptState: attempt.scriptState });
-  for (const child of step.children ?? []) Object.assign(child, { cookies, firstRun, since });
+/** Gives the step what the attempt knows, and its later positions what they inherit. */
+function handOn(step: Step, attempt: Attempt, now: number): Step {
+  const { jar, since, matched, scriptState } = attempt;
+  const { firstRun } = attempt.position;
+  const cookies = jar?.save();
+  if (step.next && jar) Object.assign(step.next, { cookies, firstRun, since, matched, scriptState });
+  if (step.children) for (const child of step.children) Object.assign(child, { cookies, firstRun, since });
   step.attempted = attempt.attempted;
   step.elapsedMs = attempt.elapsedMs;
   step.status = attempt.reply?.status;
   step.bequest = cookies?.bequest;
   step.hold = holdAfter(attempt, step, now);
   return step;
+}
+
+export async function takeStep(top: StepContext, position: Position, clearance: Clearance): Promise<Step> {
+  if (position.isDoubtful)
+    return { rows: [], errors: [], ending: 'skipped', leftover: position, warnings: [LEFT_IN_DOUBT] };
+  const context = contextAt(top, position);
+  const { clock } = context;
+  const reach = context.newReach();
+  const attempt = attemptAt(position, reach.vault.redactor);
+  clearance.watch?.(attempt);
+  try {
+    const preparing = prepare(context, attempt, reach, clock.now());
+    if (preparing) await preparing;
+  } catch (error) {
+    if (isFromOutside(error)) throw error;
+    attempt.failure = asRecordError(error, 'input');
+  }
+
+  attempt.isLost = (position.listed !== undefined || attempt.isKeyed) && !attempt.request?.idempotent;
+  if (attempt.isLost) giveUpAsLost(attempt);
+  const outcome = attempt.request && !attempt.isLost ? await send(context, attempt, clearance) : undefined;
+  const now = clock.now();
+  if (outcome) note(attempt, outcome, now);
+  if (outcome?.reply?.status === 401 && !position.renewed && !outcome.wasCarriedOut)
+    attempt.canRenew = await reach.vault.hasNewerSecrets();
+
+  const verdict = judge(context, attempt, now);
+  const step = verdict instanceof Promise ? await verdict : verdict;
+  if (attempt.content?.file && (step.error || !(step.rows.length || step.pieces?.length || step.children?.length)))
+    await context.files.remove(attempt.content.file);
+  return handOn(step, attempt, now);
 }

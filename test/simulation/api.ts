@@ -1,7 +1,7 @@
 // The API that jobs call, in place of the network. It keeps every request for the checks.
 import type { Cutoff } from '../../shared/http/cutoff.ts';
 import { failureOf } from '../../shared/http/failure.ts';
-import type { Hop } from '../../shared/http/hop.ts';
+import type { HttpRequest } from '../../shared/http/hop.ts';
 import type { Reply } from '../../shared/http/wire.ts';
 import { readyAfterMs, subjectAt } from './chains.ts';
 import { itemsOf } from './jobs.ts';
@@ -64,7 +64,7 @@ export class Api {
     };
   }
 
-  #admit(worker: Worker, { url, headers }: Hop): Call {
+  #admit(worker: Worker, { url, headers }: HttpRequest): Call {
     const world = this.#world;
     const [id, page] = [url.pathname.split('/')[2], Number(url.searchParams.get('page') ?? 1)];
     const key = headers.find(({ name }) => /^idempotency-key$/i.test(name))?.value;
@@ -83,7 +83,7 @@ export class Api {
     return call;
   }
 
-  converse(worker: Worker, hop: Hop, cutoff: Cutoff): Promise<Reply> {
+  converse(worker: Worker, hop: HttpRequest, cutoff: Cutoff): Promise<Reply> {
     const { origin } = hop.url;
     const { random } = this.#world;
     if (cutoff.reason) return Promise.reject(failureOf(cutoff.reason, origin, false));

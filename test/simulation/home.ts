@@ -62,6 +62,7 @@ export function homeOf(world: World, worker: Worker): Home {
     notifier: { notify: (notice) => worker.call('notifier.notify', () => world.noteNotice(notice)) },
     clock: { now: clock.now, after: worker.after },
     converse: (hop, { cutoff }) => world.api.converse(worker, hop, cutoff),
+    mergesEarly: world.scenario.mergesEarly,
     log() {},
     access: () => ({ secrets: NO_SECRETS, files: undefined as any, networks: [], trustsJob: false }),
   };

@@ -84,6 +84,7 @@ export function scenarioFrom(random: Random) {
     limit: chance(0.15) ? between(1, 12) : 0,
     stopAfterMs: chance(0.15) ? between(1, pick(500, 5000, 2_000_000)) : undefined,
     rerunsInDoubt: chance(0.5),
+    mergesEarly: chance(0.5),
   };
 }
 

@@ -1,4 +1,4 @@
-import { createLogUpdate } from 'log-update';
+import type { createLogUpdate } from 'log-update';
 import type { RunProgress } from '../shared/laptop/progress.ts';
 import { say } from './terminal.ts';
 import { progressLine } from './wording.ts';
@@ -9,15 +9,19 @@ const WINDOW_MS = 30_000;
 
 /** A line on standard error that is redrawn in place. Without a terminal, it is printed anew every half minute. */
 export class ProgressLine {
-  // Hiding the cursor would leave it hidden after a kill.
-  readonly #draw = createLogUpdate(process.stderr, { showCursor: true });
   readonly #samples: { at: number; progress: RunProgress }[] = [];
   readonly #canRedraw = process.stderr.isTTY && process.env.TERM !== 'dumb';
   readonly #everyMs = this.#canRedraw ? REDRAW_MS : WINDOW_MS;
+  #draw: ReturnType<typeof createLogUpdate> | undefined;
   #latest: RunProgress | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   start(): void {
+    // It is slow to load. Hiding the cursor would leave it hidden after a kill.
+    if (this.#canRedraw)
+      void import('log-update').then(({ createLogUpdate }) => {
+        this.#draw = createLogUpdate(process.stderr, { showCursor: true });
+      });
     this.#timer = setInterval(() => this.#show(), this.#everyMs).unref();
   }
 
@@ -27,12 +31,12 @@ export class ProgressLine {
 
   /** Prints a message that stays, above the line. */
   say(text: string): void {
-    if (this.#timer && this.#canRedraw) this.#draw.clear();
+    if (this.#timer) this.#draw?.clear();
     say(text);
   }
 
   stop(): void {
-    if (this.#timer && this.#canRedraw) this.#draw.clear();
+    if (this.#timer) this.#draw?.clear();
     clearInterval(this.#timer);
     this.#timer = undefined;
   }
@@ -44,7 +48,7 @@ export class ProgressLine {
     if (this.#samples.length > WINDOW_MS / this.#everyMs + 1) this.#samples.shift();
     const [oldest = now] = this.#samples;
     const line = progressLine(now.progress, oldest.progress, (now.at - oldest.at) / 1000);
-    if (this.#canRedraw) this.#draw(line);
+    if (this.#canRedraw) this.#draw?.(line);
     else say(line);
   }
 }

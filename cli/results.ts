@@ -1,10 +1,10 @@
 // Shows what a finished run wrote.
 import { createReadStream } from 'node:fs';
-import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import type { Open } from '../shared/client/output.ts';
 import type { Summary } from '../shared/messages.ts';
+import { linesOf } from '../shared/run/lines.ts';
 import { print, say } from './terminal.ts';
 import { summaryLine } from './wording.ts';
 
@@ -29,7 +29,7 @@ export async function printRowsAndErrors({ output }: Summary, open = openOnDisk)
 async function firstError(uri: string, open: Open): Promise<string | undefined> {
   const input = streamOf(uri, open);
   try {
-    for await (const line of createInterface({ input })) {
+    for await (const line of linesOf(input)) {
       const { index, page, error, outcome } = JSON.parse(line);
       if (outcome === 'retried') continue;
       const message = String(error.message).replace(/\s+/g, ' ');

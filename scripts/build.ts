@@ -4,6 +4,7 @@ import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/p
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { type BuildOptions, build } from 'esbuild';
+import { loadedAfter } from './few-chunks.ts';
 import { noticesFor } from './notices.ts';
 import { declarationsFrom, packOnly } from './packed-files.ts';
 
@@ -77,6 +78,7 @@ const targets: Record<string, () => Promise<unknown>> = {
       ...quickToLoad,
       splitting: true,
       external: ['@pydantic/monty'],
+      plugins: [loadedAfter('cli/run.ts', { except: ['cli/check.ts', 'shared/script/'] })],
     }),
   // With the SDK inside, in chunks that only the client loads: its later versions need Node 22.
   library: () =>

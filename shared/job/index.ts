@@ -50,7 +50,8 @@ interface Parent {
 }
 
 function keysOf(definition: unknown, parent: Parent | undefined, fail: (problems: Problem[]) => never): Parent {
-  const parsed = jobSchema.safeParse(definition, { error: describeIssue });
+  // A job is parsed once, so code generated for the purpose would never pay for itself.
+  const parsed = jobSchema.safeParse(definition, { error: describeIssue, jitless: true });
   if (!parsed.success) fail(problemsOf(parsed.error.issues));
   if (!parent) return { keys: parsed.data, levelsUp: { auth: 0, connection: 0, rate: 0, instance: 0 }, depth: 0 };
   const problems = childProblems(definition as JsonObject, parent.depth + 1);

@@ -59,11 +59,18 @@ function keepDigits(_key: string, value: unknown, context?: { source?: string })
   return typeof value === 'number' && context?.source ? exactNumber(context.source) : value;
 }
 
-function isTooDeep(value: unknown, room: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
+const isNested = (value: Json | undefined): value is Json[] | JsonObject => typeof value === 'object' && value !== null;
+
+function isTooDeep(value: Json[] | JsonObject, room: number): boolean {
   if (room === 0) return true;
-  if (Array.isArray(value)) return value.some((child) => isTooDeep(child, room - 1));
-  for (const key in value) if (isTooDeep((value as JsonObject)[key], room - 1)) return true;
+  if (Array.isArray(value)) {
+    for (const child of value) if (isNested(child) && isTooDeep(child, room - 1)) return true;
+    return false;
+  }
+  for (const key in value) {
+    const child = value[key];
+    if (isNested(child) && isTooDeep(child, room - 1)) return true;
+  }
   return false;
 }
 
@@ -75,7 +82,7 @@ export function parseOwnJson<T>(text: string): T {
 /** Reads JSON from outside. Throws a SyntaxError if it is malformed or nested past the limit. */
 export function parseJson(text: string): Json {
   const value: Json = JSON.parse(text);
-  if (text.length > 2 * MAX_NESTING && isTooDeep(value, MAX_NESTING)) {
+  if (text.length > 2 * MAX_NESTING && isNested(value) && isTooDeep(value, MAX_NESTING)) {
     throw new SyntaxError(`it is nested more than ${MAX_NESTING} levels deep`);
   }
   return mayBeInexact(text) ? JSON.parse(text, keepDigits) : value;

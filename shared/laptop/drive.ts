@@ -58,7 +58,9 @@ export async function drive(
   let notice: Notice | undefined;
   let isStopping = false;
   const over = new AbortController();
-  const interrupted = AbortSignal.any([over.signal, ...(signal ? [signal] : [])]);
+  const interrupted = over.signal;
+  // Not AbortSignal.any, which is slow to ask, and a lane asks for every request.
+  signal?.addEventListener('abort', () => over.abort(), { signal: interrupted });
   // Every lane listens.
   setMaxListeners(0, interrupted);
   const failures: unknown[] = [];
@@ -100,7 +102,7 @@ export async function drive(
       },
     },
   };
-  if (interrupted.aborted) return undefined;
+  if (signal?.aborted) return undefined;
   interrupted.addEventListener('abort', () => queue.close());
   onProgress?.(lanes.progress);
 

@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { LRUCache } from 'lru-cache';
-import type { Dispatcher } from 'undici';
 import type { Allowed } from './address-guard.ts';
 import type { KnownChallenges } from './auth/handshake.ts';
 import type { ConnectionSettings } from './connection-settings.ts';
+import type { Pool } from './pool.ts';
 import { ProxyEnvironment } from './proxy.ts';
 import type { Redactor } from './redactor.ts';
 import { Route, type Surroundings } from './route.ts';
@@ -13,13 +13,15 @@ import { originOf } from './url.ts';
 const MAX_ROUTES = 32;
 const MAX_SOCKETS = 192;
 
+type Closable = Pick<Pool, 'close' | 'destroy'>;
+
 /** The sockets of one claim. They end with it, so none is ever reused after Lambda has frozen the process. */
 export class Connections {
   readonly known: KnownChallenges = new LRUCache({ max: 1000 });
   readonly #environment = new ProxyEnvironment();
   readonly #ended = new AbortController();
   readonly #shared: Surroundings;
-  readonly #closing = new Set<Dispatcher>();
+  readonly #closing = new Set<Closable>();
   readonly #routes = new LRUCache<string, Route>({ max: MAX_ROUTES, dispose: ({ pool }) => this.retire(pool) });
 
   #latest: { origin: string; settings: ConnectionSettings; route: Route } | undefined;
@@ -48,25 +50,26 @@ export class Connections {
       route = new Route(url, settings, proxy, this.#shared);
       this.#routes.set(key, route);
     }
-    if (this.#routes.size > 1 && route.pool.stats.free === 0) this.#closeIdlest();
+    if (this.#routes.size > 1 && !route.pool.hasFree) this.#closeIdlest();
     this.#latest = { origin, settings, route };
     return route;
   }
 
   #closeIdlest(): void {
     let sockets = 0;
-    for (const { pool } of this.#routes.values()) sockets += pool.stats.connected;
+    for (const { pool } of this.#routes.values()) sockets += pool.sockets;
     while (sockets > MAX_SOCKETS && this.#routes.size > 1) {
       const [idlest] = this.#routes.rvalues();
-      sockets -= idlest?.pool.stats.connected ?? 0;
+      sockets -= idlest?.pool.sockets ?? 0;
       this.#routes.pop();
     }
   }
 
   /** Closes it once its requests are done. */
-  retire(dispatcher: Dispatcher): void {
+  retire(dispatcher: Closable): void {
     this.#closing.add(dispatcher);
-    dispatcher.close(() => this.#closing.delete(dispatcher));
+    const forget = (): boolean => this.#closing.delete(dispatcher);
+    dispatcher.close().then(forget, forget);
   }
 
   async destroy(): Promise<void> {

@@ -7,11 +7,12 @@ import { Handshake, type KnownChallenges } from './auth/handshake.ts';
 import type { ConnectionSettings } from './connection-settings.ts';
 import { assertProxyMayReach, type Dial, dialerOf } from './connector.ts';
 import { finishStreamsOnGoAway } from './go-away.ts';
+import { Pool } from './pool.ts';
 import type { ProxyServer } from './proxy.ts';
 import { forProxy } from './tls.ts';
 import { askForTunnel, openTunnel, type TunnelReply, type TunnelRequest } from './tunnel.ts';
 import { allowUnaskedContinue } from './undici-gaps.ts';
-import { Client, Pool } from './undici-parts.ts';
+import { Client } from './undici-parts.ts';
 import { portOf } from './url.ts';
 
 const MAX_HEADER_BYTES = 64 * 1024;
@@ -37,7 +38,7 @@ export class Route {
   readonly forwarder: ProxyServer | undefined;
   /** The certificate that the origin showed last. */
   peer: { subject: string; raw: Buffer } | undefined;
-  readonly pool: undici.Pool;
+  readonly pool: Pool;
   readonly #url: URL;
   readonly #settings: ConnectionSettings;
   readonly #proxy: ProxyServer | undefined;

@@ -4,9 +4,6 @@ import type * as undici from 'undici';
 import connect from 'undici/lib/core/connect.js';
 // @ts-expect-error
 import client from 'undici/lib/dispatcher/client.js';
-// @ts-expect-error
-import pool from 'undici/lib/dispatcher/pool.js';
 
 export const buildConnector: typeof undici.buildConnector = connect;
 export const Client: typeof undici.Client = client;
-export const Pool: typeof undici.Pool = pool;

@@ -35,6 +35,7 @@ export const MUTANTS: Record<string, { file: string; rule: string; without: stri
     rule: '[Buffer.alloc(0), undefined]',
     without: '[Buffer.alloc(0), this.#coming]',
   },
+  'merging early only what is settled': { file: 'head-start.ts', rule: 'merge.next(bound)', without: 'merge.next()' },
   'keeping since after a failed child': {
     file: 'outcomes.ts',
     rule: "ending === 'succeeded' && !isTruncated && !mayLackRows ? mark : undefined",

@@ -56,7 +56,9 @@ class PartReader {
   prefetch(blockBytes: number): void {
     const start = this.#offset + this.#block.length;
     // An entry can be far longer than a block, so ask for more each time.
-    const length = Math.min(Math.max(blockBytes, this.#block.length), this.#part.size - start);
+    const [wanted, left] = [Math.max(blockBytes, this.#block.length), this.#part.size - start];
+    // A short last block is not worth a read of its own.
+    const length = left < 2 * wanted ? left : wanted;
     if (this.#coming || length === 0) return;
     this.#coming = chunksOf(this.#work.blobs.read(this.#work.locate(this.#part.blob), { range: { start, length } }));
     // It is awaited later, unless the block is dropped first.

@@ -77,6 +77,9 @@ export const LARGE_CASES: Record<string, Case> = {
   gets: { title: '100,000 GETs', budget: { calls: 5, dollars: 0.06 }, ...records('get', 100_000) },
   posts: { title: '10,000 POSTs', budget: { calls: 100, dollars: 0.3 }, ...records('post', 10_000) },
   pages: { title: '10,000 pages of 20 kB, answered at once', budget: { calls: 45 }, ...pages(10_000, 0) },
-  // At 200 ms those would take over half an hour. A tenth as many, with no budget, show what more turns add.
-  'slow-pages': { title: '1,000 pages of 20 kB', budget: {}, ...pages(1000, RESPONSE_MS) },
+};
+
+/** Over half an hour, so only when asked for by name. */
+export const LONG_CASES: Record<string, Case> = {
+  'slow-pages': { title: '10,000 pages of 20 kB', budget: { calls: 45 }, ...pages(10_000, RESPONSE_MS) },
 };

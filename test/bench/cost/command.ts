@@ -1,10 +1,11 @@
 // Holds the built worker to its budgets of AWS calls and dollars: `npm run bench:cost [-- gets posts …]`.
 import { countByName, dollarsPerMillion, ledgerUnits, sum } from './bill.ts';
-import { type Case, jobsAt, LARGE_CASES, SMALL_CASES } from './cases.ts';
+import { type Case, jobsAt, LARGE_CASES, LONG_CASES, SMALL_CASES } from './cases.ts';
 import { type MeteredRig, startMeteredRig } from './metered-rig.ts';
 
-const known = Object.keys({ ...SMALL_CASES, ...LARGE_CASES });
-const names = process.argv.length > 2 ? process.argv.slice(2) : known;
+const usual = Object.keys({ ...SMALL_CASES, ...LARGE_CASES });
+const known = [...usual, ...Object.keys(LONG_CASES)];
+const names = process.argv.length > 2 ? process.argv.slice(2) : usual;
 const unknown = names.find((name) => !known.includes(name));
 if (unknown) throw new Error(`There is no case "${unknown}". The cases are: ${known.join(', ')}.`);
 const chosen = (cases: Record<string, Case>) => names.flatMap((name) => cases[name] ?? []);
@@ -37,6 +38,6 @@ if (chosen(SMALL_CASES).length > 0) {
 
 // These mostly wait, so they run side by side. Synthesis blocks the process, so every rig starts first.
 const large = await Promise.all(
-  chosen(LARGE_CASES).map(async (each) => ({ each, rig: await startMeteredRig(jobsAt) })),
+  chosen({ ...LARGE_CASES, ...LONG_CASES }).map(async (each) => ({ each, rig: await startMeteredRig(jobsAt) })),
 );
 await Promise.all(large.map(({ each, rig }) => report(each, rig).finally(rig.stop)));

@@ -14,12 +14,12 @@ export interface Outcome {
   result?: Tally['result'];
 }
 
-const WORSE: Step['ending'][] = [undefined, 'skipped', 'succeeded', 'unfinished', 'failed'];
+/** A skipped position counts only if it is the record's own, or is left in doubt. Either way the record has not succeeded. */
+const WORSE: Step['ending'][] = [undefined, 'succeeded', 'skipped', 'unfinished', 'failed'];
 
-export function withStep(outcome: Outcome, { path }: Position, step: Step): Outcome {
+export function withStep(outcome: Outcome, { path, isDoubtful }: Position, step: Step): Outcome {
   const { status, error, isTruncated, action, mark, warnings } = step;
-  // A child that is skipped is no reason to call its record skipped.
-  const ending = path && step.ending === 'skipped' ? 'succeeded' : step.ending;
+  const ending = path && !isDoubtful && step.ending === 'skipped' ? 'succeeded' : step.ending;
   const isWorst =
     ending !== undefined && outcome.ending !== 'failed' && WORSE.indexOf(ending) >= WORSE.indexOf(outcome.ending);
   return {

@@ -93,8 +93,8 @@ export function expectedOf(world: World, tasks: Task[], errors: any[]) {
     const own = results.flatMap(({ failure }) => failure ?? []);
     rows.push(...results.flatMap(({ row }) => (row ? [row] : [])));
     failures.push(...own);
-    const isSkipped = ofRecord.every(
-      ({ id, isLeftInDoubt }) => !isChild(id) && (isLeftInDoubt || !subjectAt(world.scenario, id).isWanted),
+    const isSkipped = ofRecord.some(
+      ({ id, isLeftInDoubt }) => isLeftInDoubt || (!isChild(id) && !subjectAt(world.scenario, id).isWanted),
     );
     records.total++;
     if (own.length > 0) records[own.every(({ error }) => error.kind === 'stopped') ? 'unfinished' : 'failed']++;

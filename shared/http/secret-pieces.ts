@@ -4,6 +4,9 @@ import { parseUrl } from './url.ts';
 const SHORTEST_PIECE = 6;
 export const looksLikeKey = (text: string): boolean => text.length >= SHORTEST_PIECE && !/^[a-z_-]{0,15}$/.test(text);
 
+/** How the name of a field that holds a credential ends. */
+export const CREDENTIAL_NAME = String.raw`token|key|secret|session(?:_?id)?|\bsid|jwt|refresh|ticket|csrf|password`;
+
 /** The forms and parts of a secret that a server may echo by themselves, each with a name for it. */
 export function piecesOf(secret: string): [name: string, text: string][] {
   const pieces: [string, string][] = [];

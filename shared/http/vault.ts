@@ -10,11 +10,13 @@ import type { Secrets, StoredSecret } from '../ports.ts';
 import type { StoredCookie } from './cookie.ts';
 import type { Header } from './headers.ts';
 import { MASK, Redactor } from './redactor.ts';
-import { looksLikeKey, piecesOf } from './secret-pieces.ts';
+import { CREDENTIAL_NAME, looksLikeKey, piecesOf } from './secret-pieces.ts';
 
 interface OpenSecret extends StoredSecret {
   value: Json;
 }
+
+const IS_CREDENTIAL = new RegExp(`(${CREDENTIAL_NAME})$`, 'i');
 
 function contentOf(text: string): Json {
   try {
@@ -24,7 +26,7 @@ function contentOf(text: string): Json {
   }
 }
 
-function leavesOf(value: unknown, label: string): [label: string, text: string][] {
+export function leavesOf(value: unknown, label: string): [label: string, text: string][] {
   if (isObject(value) || Array.isArray(value)) {
     return Object.entries(value).flatMap(([key, each]) => leavesOf(each, `${label}.${key}`));
   }
@@ -105,11 +107,7 @@ export class Vault {
     this.grant = grant;
     this.redactor.add('the token', grant.token ?? '');
     for (const [label, text] of leavesOf(grant.session, 'session')) {
-      if (
-        /(token|key|secret|session(_?id)?|\bsid|jwt|refresh|ticket|csrf|password)$/i.test(label) &&
-        looksLikeKey(text)
-      )
-        this.redactor.add(label, text);
+      if (IS_CREDENTIAL.test(label) && looksLikeKey(text)) this.redactor.add(label, text);
     }
     for (const { id, pair } of grant.cookies ?? []) {
       const value = pair.slice(pair.indexOf('=') + 1);

@@ -103,3 +103,20 @@ test('records get tokens of their own when auth reads them through a bare $', as
   await runJob({ ...job, concurrency: 1 }, { records: [{ client: 'a' }, { client: 'b' }] });
   expect(api.requests.map(({ headers }) => headers.authorization)).toEqual(['Bearer T0ken0', 'Bearer T0ken1']);
 });
+
+test.each([
+  { json: { error: 'mfa_required', mfa_token: 'Str4y/T0ken', hint: 'Send Str4y/T0ken with the code' } },
+  { json: { error: 'mfa_required', tokens: [{ value: 'Str4y/T0ken' }] } },
+  { json: { error: 'mfa_required', error_description: 'Invalid refresh token: Str4y/T0ken' } },
+  form('error=mfa_required&refresh_token=Str4y%2FT0ken'),
+  form('<a><error>mfa_required</error><sessionId>Str4y/T0ken</sessionId></a>', 'text/xml'),
+  form('{"error":"mfa_required","access_token":"Str4y\\/T0ken"', 'application/json'),
+])('a refusal is quoted without the credential in it: %j', async (reply) => {
+  const [issuer, api] = [await inTurn({ ...reply, status: 403 }), await inTurn(ok)];
+  const login = { request: { url: api.url }, auth: { type: 'session', login: { url: issuer.url } } };
+  for (const job of [oauth2(api, issuer), login]) {
+    const { errors, everything } = await runJob(job);
+    expect(errors[0].error.message).toContain('mfa_required');
+    expect(everything).not.toMatch(/Str4y|T0ken/);
+  }
+});

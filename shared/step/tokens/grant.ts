@@ -15,6 +15,7 @@ import { errorBodyOf } from '../../response/error-body.ts';
 import { mediaTypeOf } from '../../response/media-type.ts';
 import type { StepContext } from '../context.ts';
 import { toMemory } from '../receive.ts';
+import { strayCredentialsIn } from './stray-credentials.ts';
 
 export interface TimedGrant extends Grant {
   /** Epoch milliseconds. Absent if it lasts until it is refused. */
@@ -78,6 +79,8 @@ export async function call({ context, reach }: Asking, request: HttpRequest, wha
   }
   const type = mediaTypeOf(reply.headers);
   if (reply.status >= 400) {
+    for (const [index, value] of strayCredentialsIn(content.bytes.toString()).entries())
+      redactor.add(`credential ${index + 1} of a ${reply.status}`, value);
     const { body } = errorBodyOf(content.bytes, type, redactor, 500);
     throw new Refusal(
       `${what} was answered ${reply.status}${body === null ? '.' : `: ${JSON.stringify(body)}`}`,

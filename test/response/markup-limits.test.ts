@@ -83,3 +83,11 @@ test('libxml2 prints nothing', async () => {
   const printed = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script]);
   expect(printed).toEqual({ stdout: '', stderr: 'ours\n' });
 });
+
+test("a document's XPaths are given up on once they have taken a minute between them", async () => {
+  const markup = await open(`<a>${'<b/>'.repeat(100)}</a>`, { xpath: '//b', fields: { n: 'count(preceding::b)' } });
+  let now = 0;
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => (now += 1000));
+  onTestFinished(() => clock.mockRestore());
+  expect(() => markup.items()).toThrow('took over 60 s');
+});

@@ -12,6 +12,9 @@ const CALLS = new Set(
   true false lang number sum floor ceiling round`.split(/\s+/),
 );
 
+/** For all of a document's XPaths. libxml2 can't be stopped inside one, so it is checked between them. */
+const LIMIT_MS = 60_000;
+
 const refusal = (path: string, problem: string) => new RecordError('parse', `The XPath "${path}" ${problem}.`);
 
 /** libxml2 notices these only on reaching them, so a page with no matches would hide the mistake. */
@@ -33,16 +36,27 @@ export class XPaths {
   readonly #namespaces: Record<string, string>;
   readonly #compiled = new Map<string, XmlXPath>();
 
+  #spentMs = 0;
+
   constructor(namespaces: Record<string, string> = {}) {
     this.#namespaces = namespaces;
   }
 
   evaluate(path: string, from: XmlNode): Found {
     const compiled = this.#compiled.get(path) ?? this.#compile(path);
+    if (this.#spentMs > LIMIT_MS) {
+      throw new RecordError(
+        'parse',
+        `The XPaths took over ${LIMIT_MS / 1000} s on this document. Look for one that searches it again for each match.`,
+      );
+    }
+    const startedAt = performance.now();
     try {
       return quietly(() => from.eval(compiled));
     } catch (error) {
       throw refusal(path, `can't be worked out: ${messageOf(error).split("': ").at(-1)}`);
+    } finally {
+      this.#spentMs += performance.now() - startedAt;
     }
   }
 

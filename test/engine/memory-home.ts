@@ -67,6 +67,7 @@ export function memoryHome({ secrets = {} as Record<string, any>, networks = [] 
   let skipped = 0;
   const sent: { wakeUp: any; delayMs: number }[] = [];
   const notices: any[] = [];
+  const noticeDelays: (number | undefined)[] = [];
   const logs: string[] = [];
   const read = async (name: string) => {
     const value = secrets[name];
@@ -78,7 +79,12 @@ export function memoryHome({ secrets = {} as Record<string, any>, networks = [] 
     ledger: memoryLedger(),
     pace: ledgerPace(memoryLedger()),
     blobs: memoryBlobs(),
-    notifier: { notify: async (notice) => void notices.push(notice) },
+    notifier: {
+      async notify(notice, { delayMs }) {
+        notices.push(notice);
+        noticeDelays.push(delayMs);
+      },
+    },
     clock: { ...systemClock, now: () => Date.now() + skipped },
     log: (_, message) => void logs.push(message),
     access: () => ({
@@ -91,5 +97,5 @@ export function memoryHome({ secrets = {} as Record<string, any>, networks = [] 
   const skip = (ms: number) => {
     skipped += ms;
   };
-  return { home, sent, notices, logs, skip };
+  return { home, sent, notices, noticeDelays, logs, skip };
 }

@@ -16,7 +16,7 @@ export interface RunOptions {
 }
 
 export async function runJob(definition: any, { records = [{}], vars, hop, state, ...options }: RunOptions = {}) {
-  const { home, sent, notices, logs, skip } = memoryHome(options);
+  const { home, sent, notices, noticeDelays, logs, skip } = memoryHome(options);
   const { blobs, ledger, clock } = Object.assign(home, { state });
   const written: string[] = [];
   const delays: number[] = [];
@@ -51,6 +51,7 @@ export async function runJob(definition: any, { records = [{}], vars, hop, state
     logs,
     /** The delay of each wake-up. */
     delays,
+    noticeDelays,
     /** Everything that was stored or logged, between invocations too. */
     everything: [...written, ...logs, JSON.stringify(notices)].join('\n'),
   };

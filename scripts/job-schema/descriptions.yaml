@@ -113,7 +113,7 @@ connection.proxy.auth: The proxy's `type`, `username`, `password` and `preemptiv
 
 cookies: Cookies to start with, and to carry between records.
 cookies.send: "`Set-Cookie` lines, as a result's `cookies` gives them."
-cookies.accumulate: "Which cookies later records inherit. Anything but `none` implies `concurrency: 1`."
+cookies.accumulate: "Which cookies later records inherit. Anything but a plain `none` implies `concurrency: 1`."
 
 response: How a response is read, and where its items are.
 response.as: How to read the body. `auto` goes by its Content-Type, and `file` streams it to the run's `files/`.

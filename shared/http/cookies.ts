@@ -1,5 +1,7 @@
 // A record's cookies, through its redirects, retries and pages, and on to later records.
+
 import type { Job } from '../job/index.ts';
+import type { Settled } from '../job/setting.ts';
 import type { StoredCookie } from './cookie.ts';
 import { type Header, header, isNamed, withHeader } from './headers.ts';
 import type { Concealed, Redactor } from './redactor.ts';
@@ -13,6 +15,8 @@ export interface JarState {
   bequest: Concealed[];
 }
 
+export type Accumulate = Settled<Job['cookies']['accumulate']>;
+
 /** Browsers' limits, which bound what a server can add to every position. */
 const MAX_COOKIES = 180;
 const MAX_LINE = 8192;
@@ -22,7 +26,7 @@ const withCookie = (cookies: StoredCookie[], added: StoredCookie): StoredCookie[
 const nameOf = (pair: string): string | undefined => pair.split('=', 1)[0]?.trim();
 
 export class Jar {
-  readonly #accumulate: Job['cookies']['accumulate'];
+  readonly #accumulate: Accumulate;
   readonly #redactor: Redactor;
   readonly #now: number;
   #cookies: StoredCookie[] = [];
@@ -32,7 +36,7 @@ export class Jar {
   /** A login's, which every record shares and none stores. */
   #shared: StoredCookie[] = [];
 
-  constructor(accumulate: Job['cookies']['accumulate'], redactor: Redactor, now: number, state: JarState | undefined) {
+  constructor(accumulate: Accumulate, redactor: Redactor, now: number, state: JarState | undefined) {
     this.#accumulate = accumulate;
     this.#redactor = redactor;
     this.#now = now;

@@ -1,4 +1,5 @@
 // All of a request but its URL and credentials. For most jobs it is the same every time, and is made once.
+
 import type { Eventual } from '../job/eventual.ts';
 import { type Scope, scopeAbove } from '../job/expression.ts';
 import type { Job } from '../job/index.ts';
@@ -9,6 +10,7 @@ import { type Aim, aimBody, aimHeaders, type Parameter, parametersIn } from './a
 import { type Body, fillBody } from './body/index.ts';
 import { bodyOfText } from './body/text.ts';
 import { type ConnectionSettings, fillConnection, type Reach } from './connection-settings.ts';
+import type { Accumulate } from './cookies.ts';
 import { fillHeaders, type Header, header, isNamed, withHeader } from './headers.ts';
 import type { QueryFormat } from './query.ts';
 
@@ -21,6 +23,7 @@ export interface Frame {
   chunked: boolean;
   /** The job's `cookies.send`. */
   cookieLines: string[];
+  accumulate: Accumulate;
   idempotent: boolean;
   connection: ConnectionSettings;
   queryFormat: QueryFormat;
@@ -117,6 +120,7 @@ async function fillFrame(job: Job, scope: Scope, reach: Reach, aim: Aim, secrets
     body,
     chunked: await settle(request.chunked, filling),
     cookieLines: cookies.map(textOf),
+    accumulate: await settle(job.cookies.accumulate, vault.filling(scope, new Set())),
     idempotent: (await settle(request.idempotent, filling)) ?? IDEMPOTENT.has(method),
     connection,
     queryFormat: await settle(aim.overlay?.queryFormat ?? job.request.queryFormat, filling),

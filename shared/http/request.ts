@@ -48,7 +48,7 @@ function assemble(
   aim: Aim,
 ): HttpRequest {
   const { vault } = reach;
-  const { method, headers, body, chunked, cookieLines, idempotent, connection } = frame;
+  const { method, headers, body, chunked, cookieLines, accumulate, idempotent, connection } = frame;
   vault.assertMayGo(secretsUsed, own);
   assertProxyMaySee(secretsUsed, connection, reach);
   for (const host of frame.hosts)
@@ -65,6 +65,7 @@ function assemble(
     hasCredentials: true,
     secretsUsed,
     cookieLines,
+    accumulate,
     forwardsAuthTo: (to) =>
       matchesHost(connection.forwardAuthTo, to) && !credentials.signer && !vault.firstBarred(secretsUsed, to),
     idempotent,

@@ -63,7 +63,9 @@ export async function spelledOut({ request, auth, connection, paging }: Job, fil
   const virtualHost = url && parseUrl(`${url.protocol}//${hostText}`);
   const proxy = await ifKnown(() => settle(connection.proxy?.url, filling));
   const proxyUrl = proxy ? proxyUrlOf(proxy) : undefined;
-  const forwardedTo = await Promise.all(connection.forwardAuthTo.map((each) => ifKnown(() => settle(each, filling))));
+  const forwardedTo = await Promise.all(
+    [connection.forwardAuthTo].flat().map((each) => ifKnown(() => settle(each, filling))),
+  );
   const datasourceUrl = parseUrl(textOf(Object(filling.scope.datasource).url));
   const urls = [
     url,
@@ -75,7 +77,7 @@ export async function spelledOut({ request, auth, connection, paging }: Job, fil
     proxyUrl,
   ];
   return {
-    origins: [...urls.map((each) => each?.origin), ...forwardedTo].filter((each) => each !== undefined),
+    origins: [...urls.map((each) => each?.origin), ...forwardedTo.flat()].filter((each) => each !== undefined),
     proxies: proxyUrl ? [proxyUrl.origin] : [],
   };
 }

@@ -64,7 +64,7 @@ export function inherit(
 }
 
 export const rotatesSecrets = (job: Job): boolean =>
-  chainOf(job).some(({ auth }) => auth.type === 'oauth2' && auth.grant === 'refreshToken');
+  chainOf(job).some(({ auth }) => auth.type === 'oauth2' && auth.refreshToken !== undefined);
 
 /** Whether anything of its runs outlives them. */
 export const keepsState = (job: Job): boolean =>

@@ -41,7 +41,11 @@ function checkRegExp({ type, value }: SyntaxNode): void {
 
 function checkPath([first = '', second]: string[], place: Place): void {
   if ((first === 'secret' || first === 'session') && place !== 'request') {
-    throw new UsageError('a secret can be used only in request, auth, connection and cookies');
+    throw new UsageError(
+      place === 'page'
+        ? "an idempotency key must stay the same when a secret is rotated, so it can't read one"
+        : 'a secret can be used only in request, auth, connection and cookies',
+    );
   }
   if (!NAMES[place].includes(first))
     throw new UsageError(`"${first}" is not known here. ${suggestion(first, NAMES[place])}`);

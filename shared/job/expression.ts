@@ -6,7 +6,7 @@ import { BINDINGS, ownFunctions } from './functions.ts';
 import { isObject } from './json.ts';
 import { LinearRegExp } from './linear-regexp.ts';
 import { onlySigns } from './signing.ts';
-import { allNodes, isCallTo, pathsRead, plainPathOf, type SyntaxNode } from './syntax-tree.ts';
+import { allNodes, isCallTo, pathsNeeded, pathsRead, plainPathOf, type SyntaxNode } from './syntax-tree.ts';
 
 /** The names that an expression sees. */
 export type Scope = Record<string, unknown> & { [BINDINGS]?: Record<string, unknown>; [ABOVE]?: Scope };
@@ -39,6 +39,7 @@ export class Expression {
   /** Its names, if it is only a path such as `body.data`. */
   readonly plainPath: string[] | undefined;
   readonly pathsRead: string[][];
+  readonly pathsNeeded: string[][];
   readonly readsSecret: boolean;
   /** Its secrets are only keys for `$hmac`, so its value may go anywhere. */
   readonly onlySigns: boolean;
@@ -61,6 +62,7 @@ export class Expression {
     checkExpression(root, this.source, place);
     this.plainPath = plainPathOf(root);
     this.pathsRead = pathsRead(root);
+    this.pathsNeeded = pathsNeeded(root);
     const valuesOf = (type: string): string[] =>
       allNodes(root).flatMap((node) => (node.type === type ? [String(node.value)] : []));
     this.calls = new Set(valuesOf('variable'));

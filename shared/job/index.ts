@@ -7,6 +7,7 @@ import { type Paging, pagingOf } from './paging-models.ts';
 import { type JobKeys, jobSchema } from './schema/job.ts';
 import { describeIssue, type Problem, problemsOf } from './schema/problems.ts';
 import { expressionsIn, reads, Setting } from './setting.ts';
+import { isTemplate } from './template.ts';
 
 /** A job as users write it. */
 export type JobDefinition = Omit<z.input<typeof jobSchema>, 'then'> & { then?: JobDefinition };
@@ -24,6 +25,8 @@ export interface Job extends Omit<JobKeys, 'paging' | 'pagingModels' | 'then'> {
   secretPaths: string[][];
   secretNames: string[];
   recordFields: string[];
+  /** Those of them that it reads somewhere with no fallback. */
+  neededFields: string[];
   readsWholeRecord: boolean;
   readsBody: boolean;
   /** Undefined if it depends on the record. */
@@ -37,7 +40,7 @@ export type Locate = (path: PropertyKey[]) => string;
 function refuse(problems: Problem[], locate: Locate): never {
   const sentence = ({ path, message }: Problem): string => {
     const name = path.join('.') || 'the job';
-    const text = /^(must|is|needs|reads) /.test(message) ? `${name} ${message}` : `${name}: ${message}`;
+    const text = /^(must|is|needs|reads|can|can't) /.test(message) ? `${name} ${message}` : `${name}: ${message}`;
     return locate(path) + (message.startsWith('unknown key') ? message : text).replace(/(?<![.?])$/, '.');
   };
   throw new UsageError(problems.map(sentence).join('\n'));
@@ -49,19 +52,25 @@ interface Parent {
   depth: number;
 }
 
+function withTemplateNote({ path, message }: Problem, definition: unknown): Problem {
+  const given = path.reduce<unknown>((above, key) => Object(above)[key], definition);
+  const isRefused = isTemplate(given) && message.startsWith('must be ');
+  return { path, message: isRefused ? `can't be a template. It ${message}` : message };
+}
+
 function keysOf(definition: unknown, parent: Parent | undefined, fail: (problems: Problem[]) => never): Parent {
   // A job is parsed once, so code generated for the purpose would never pay for itself.
   const parsed = jobSchema.safeParse(definition, { error: describeIssue, jitless: true });
-  if (!parsed.success) fail(problemsOf(parsed.error.issues));
+  if (!parsed.success) fail(problemsOf(parsed.error.issues).map((each) => withTemplateNote(each, definition)));
   if (!parent) return { keys: parsed.data, levelsUp: { auth: 0, connection: 0, rate: 0, instance: 0 }, depth: 0 };
   const problems = childProblems(definition as JsonObject, parent.depth + 1);
   if (problems.length > 0) fail(problems);
   return { ...inherit(parsed.data, definition as JsonObject, parent.keys, parent.levelsUp), depth: parent.depth + 1 };
 }
 
-const pathsUnder = (part: unknown, name: string): string[][] =>
-  expressionsIn(part).flatMap(({ pathsRead }) =>
-    pathsRead.filter(([first]) => first === name).map((each) => each.slice(1)),
+const pathsUnder = (part: unknown, name: string, which: 'pathsRead' | 'pathsNeeded' = 'pathsRead'): string[][] =>
+  expressionsIn(part).flatMap((expression) =>
+    expression[which].filter(([first]) => first === name).map((each) => each.slice(1)),
   );
 const firstNames = (paths: string[][]): string[] => [...new Set(paths.flatMap((each) => each.slice(0, 1)))];
 
@@ -81,7 +90,9 @@ function compile(definition: unknown, locate: Locate, parent?: Parent): Job {
   const job = { ...keys, paging };
   const child = below && compile(below, locate, own);
   const secretPaths = [...pathsUnder(job, 'secret'), ...(child?.secretPaths ?? [])];
-  const recordPaths = [...pathsUnder(job, 'record'), ...pathsUnder(child && { ...child, then: undefined }, 'parent')];
+  const childAlone = child && { ...child, then: undefined };
+  const recordPaths = [...pathsUnder(job, 'record'), ...pathsUnder(childAlone, 'parent')];
+  const neededPaths = [...pathsUnder(job, 'record', 'pathsNeeded'), ...pathsUnder(childAlone, 'parent', 'pathsNeeded')];
   const { timeout } = job.connection;
   const attemptsMs = [timeout instanceof Setting ? undefined : timeout, ...(child ? [child.longestAttemptMs] : [])];
   return {
@@ -94,6 +105,7 @@ function compile(definition: unknown, locate: Locate, parent?: Parent): Job {
     secretPaths,
     secretNames: firstNames(secretPaths),
     recordFields: firstNames(recordPaths),
+    neededFields: firstNames(neededPaths),
     readsWholeRecord: recordPaths.some((path) => path.length === 0),
     readsBody: reads(job, 'body', 'result'),
     longestAttemptMs: attemptsMs.includes(undefined) ? undefined : Math.max(...(attemptsMs as number[])),

@@ -9,7 +9,7 @@ export interface NamedFile {
 }
 
 function bodyFiles(key: string, body: Job['request']['body'] | null): Partial<NamedFile>[] {
-  const attached = (body?.multipart ?? []).map((field) => ({
+  const attached = (Array.isArray(body?.multipart) ? body.multipart : []).map((field) => ({
     key: `${key}.body.multipart.${field.name}.file`,
     path: 'attachment' in field ? field.attachment.file : undefined,
   }));

@@ -1,5 +1,7 @@
 // The parts of JSONata's parsed form that we read and rewrite.
 
+import { isDeepStrictEqual } from 'node:util';
+
 export interface SyntaxNode {
   type: string;
   value?: unknown;
@@ -9,6 +11,8 @@ export interface SyntaxNode {
   lhs?: SyntaxNode;
   rhs?: SyntaxNode;
   expression?: SyntaxNode;
+  condition?: SyntaxNode;
+  then?: SyntaxNode;
   procedure?: SyntaxNode;
   arguments?: SyntaxNode[];
   terms?: { descending: boolean; expression: SyntaxNode }[];
@@ -59,4 +63,19 @@ export function pathsRead(node: SyntaxNode, atTop = true): string[][] {
   const end = steps.findIndex((step) => step.type !== 'name');
   const names = steps.slice(0, end < 0 ? undefined : end).map((step) => String(step.value));
   return names.length > 0 ? [names, ...nested] : nested;
+}
+
+/** What the node allows to be missing: the left of `?:`, or what `$exists` is asked about, which is how `??` is parsed. */
+function testedBy(node: SyntaxNode): SyntaxNode[] {
+  if (isCallTo(node, 'exists')) return node.arguments ?? [];
+  const { condition, then } = node;
+  return condition && isDeepStrictEqual(condition, then) ? [condition] : [];
+}
+
+/** `pathsRead`, without those that the expression has a fallback for. */
+export function pathsNeeded(root: SyntaxNode): string[][] {
+  const tested = allNodes(root)
+    .flatMap(testedBy)
+    .flatMap((node) => pathsRead(node));
+  return pathsRead(root).filter((path) => !tested.some((each) => each.every((name, at) => name === path[at])));
 }

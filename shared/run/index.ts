@@ -49,7 +49,7 @@ async function firstState(
         rounds: 0,
         lanes: 1,
         largestRecordBytes: 1,
-        absentFields: 'rerun' in source ? [] : job.recordFields,
+        absentFields: 'rerun' in source ? [] : job.neededFields,
       },
     },
     reports: {},

@@ -85,7 +85,7 @@ function buildPage(preparing: Preparing, pager: Pager, cursor: Json): Eventual<v
   scope.page = position.page;
   scope.cursor = pager.model.type === 'script' ? null : cursor;
   return after(buildRequest(job, scope, reach, aimOf(pager, position.page, cursor)), (request) => {
-    attempt.jar = new Jar(job.cookies.accumulate, redactor, now, position.cookies);
+    attempt.jar = new Jar(request.accumulate, redactor, now, position.cookies);
     if (reach.vault.grant?.cookies) attempt.jar.share(reach.vault.grant.cookies);
     const hasExtras = request.cookieLines.length > 0 || job.request.idempotencyKey || job.rate;
     return after(hasExtras && addExtras(preparing, request), () => {

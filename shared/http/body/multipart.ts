@@ -1,7 +1,9 @@
 // RFC 7578. FormData encoders have no charsets, no type for a part that isn't a file, and rewrite line breaks.
+
 import { randomUUID } from 'node:crypto';
 import { RecordError } from '../../job/errors.ts';
 import type { MultipartField } from '../../job/schema/body.ts';
+import { Setting, settle } from '../../job/setting.ts';
 import { type Body, type BodyContext, type Content, inMemory } from './body.ts';
 import { type Encode, encoderFor } from './charset.ts';
 import { parameterOf } from './content-type.ts';
@@ -40,13 +42,17 @@ function framed(parts: Part[], boundary: string, encode: Encode): Content {
   return joined([...pieces, frame(`--${boundary}--\r\n`)]);
 }
 
-export async function multipartBody(fields: MultipartField[], context: BodyContext): Promise<Body> {
+export async function multipartBody(
+  template: MultipartField[] | Setting<MultipartField[]>,
+  context: BodyContext,
+): Promise<Body> {
   const { holdsSecret, contentType: given = 'multipart/form-data' } = context;
   const charset = parameterOf(given, 'charset');
   const encode = await encoderFor(charset, holdsSecret);
   if (encode('-').length !== 1) {
     throw new RecordError('input', `body.multipart can't be sent as ${charset}. Put that in a part's contentType.`);
   }
+  const fields = template instanceof Setting ? await settle(template, context.filling) : template;
   const parts: Part[] = [];
   for (const field of fields) for (const part of await partsOf(field, context, encode)) parts.push(part);
 

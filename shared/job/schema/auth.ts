@@ -35,4 +35,14 @@ const fixedType = z.discriminatedUnion('type', [
   ),
 ]);
 
-export const auth = formChosenBy((given) => (isTemplate(Object(given).type) ? passwordAuth : fixedType));
+const OTHER_TYPES_KEYS = ['token', 'value', 'tokenUrl', 'login', 'service'];
+
+const typeFromRecord = writtenAs(
+  { sameAs: passwordAuth },
+  z.custom<z.input<typeof passwordAuth>>((given) => !OTHER_TYPES_KEYS.some((key) => key in Object(given)), {
+    path: ['type'],
+    error: `can be a template only to choose among ${PASSWORD_TYPES.join(', ')} and none, which share their keys. Write any other type out`,
+  }),
+).pipe(passwordAuth);
+
+export const auth = formChosenBy((given) => (isTemplate(Object(given).type) ? typeFromRecord : fixedType));

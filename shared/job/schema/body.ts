@@ -2,7 +2,16 @@ import * as z from 'zod';
 import { isObject, type Json, type JsonObject } from '../json.ts';
 import { type JsonTemplate, Setting } from '../setting.ts';
 import { isTemplate } from '../template.ts';
-import { jsonTemplate, report, section, template, text } from './building-blocks.ts';
+import {
+  formChosenBy,
+  isLoneTemplate,
+  jsonTemplate,
+  report,
+  section,
+  template,
+  templated,
+  text,
+} from './building-blocks.ts';
 import { describeIssue, problemsOf } from './problems.ts';
 import { writtenAs } from './written-as.ts';
 
@@ -53,7 +62,7 @@ export type MultipartField = { name: string } & ({ value: JsonTemplate } | { att
 const part = z.union([attachment, text, z.null()]);
 const partOrList = writtenAs({ sameAs: z.union([part, z.array(part)]) }, z.custom<Json>());
 
-const multipart = z.record(z.string(), partOrList).transform((fields, context) => {
+const writtenFields = z.record(z.string(), partOrList).transform((fields, context) => {
   function read<T>(schema: z.ZodType<T>, given: Json, path: PropertyKey[]): T {
     const parsed = schema.safeParse(given, { error: describeIssue });
     for (const problem of problemsOf(parsed.error?.issues ?? [], path)) report(context, problem.message, problem.path);
@@ -68,6 +77,16 @@ const multipart = z.record(z.string(), partOrList).transform((fields, context) =
     Array.isArray(given) ? given.map((each, index) => field(name, each, [name, index])) : field(name, given, [name]),
   );
 });
+
+const fieldsFromRecord = templated(
+  z
+    .record(z.string(), z.custom<Json>())
+    .transform((values) => Object.entries(values).map(([name, value]): MultipartField => ({ name, value }))),
+);
+const multipart = formChosenBy(
+  (given): z.ZodType<MultipartField[] | Setting<MultipartField[]>, JsonObject | string> =>
+    isLoneTemplate(given) ? fieldsFromRecord : writtenFields,
+);
 
 export const body = section({
   json: json.optional(),

@@ -3,9 +3,9 @@ import * as z from 'zod';
 import { RecordError, UsageError } from '../errors.ts';
 import { Expression } from '../expression.ts';
 import type { Place } from '../expression-checks.ts';
-import { isObject, type Json, textOf } from '../json.ts';
+import { isObject, type Json, type JsonObject, textOf } from '../json.ts';
 import { suggestion } from '../nearest.ts';
-import { type JsonTemplate, Setting } from '../setting.ts';
+import { type JsonTemplate, type MapTemplate, Setting } from '../setting.ts';
 import { isTemplate, Template } from '../template.ts';
 import { describeIssue, problemsOf } from './problems.ts';
 import { writtenAs } from './written-as.ts';
@@ -102,6 +102,20 @@ export function jsonTemplate(place: Place = 'request'): z.ZodType<JsonTemplate, 
   };
   return z.custom<Json>().transform((value, context) => convert(value, context, []));
 }
+
+const mapFromRecord = templated(
+  z
+    .record(z.string(), z.custom<Json>())
+    .nullable()
+    .transform((values) => values ?? {}),
+);
+const mapOfTemplates = z.record(z.string(), jsonTemplate());
+
+/** A map whose values may be templates, or one template that gives a map. */
+export const mapTemplate = formChosenBy(
+  (given): z.ZodType<MapTemplate, string | JsonObject | null> =>
+    isLoneTemplate(given) ? mapFromRecord : mapOfTemplates,
+);
 
 const textOrScalar = writtenAs(
   { json: { title: 'text', anyOf: [{ type: 'string' }, { type: 'number' }, { type: 'boolean' }] } },

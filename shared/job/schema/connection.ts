@@ -41,12 +41,21 @@ const proxyUrl = templated(
 const proxyWithAuth = section({ url: proxyUrl, auth: passwordAuth.optional() });
 const proxyAlone = proxyUrl.transform((url): z.output<typeof proxyWithAuth> => ({ url }));
 
+/** A list, or text such as a record's cell, with commas or spaces between the hosts. */
+const allHosts = templated(
+  z
+    .union([z.array(z.string()), z.string().transform((cell) => cell.split(/[\s,]+/).filter(Boolean)), z.null()])
+    .transform((hosts) => hosts ?? [])
+    .pipe(z.array(hostPattern)),
+);
+const hostList = z.array(templated(hostPattern));
+
 export const connection = section({
   connectTimeout: templated(timeLimit).default(10 * SECOND),
   readTimeout: templated(timeLimit).default(30 * SECOND),
   timeout: templated(timeLimit).default(5 * MINUTE),
   redirects: templated(count(0, 100)).default(10),
-  forwardAuthTo: z.array(templated(hostPattern)).default([]),
+  forwardAuthTo: formChosenBy((given) => (Array.isArray(given) ? hostList : allHosts)).default([]),
   httpsOnly: templated(flag).default(false),
   http2: templated(flag).default(false),
   tls: tls.optional(),

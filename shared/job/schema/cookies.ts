@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Json } from '../json.ts';
-import { jsonTemplate, section } from './building-blocks.ts';
+import { jsonTemplate, section, templated } from './building-blocks.ts';
 
 const lines = z
   .union([z.string(), z.array(z.string())])
@@ -8,5 +8,5 @@ const lines = z
 
 export const cookies = section({
   send: lines.pipe(jsonTemplate()).optional(),
-  accumulate: z.enum(['none', 'all', 'input', 'response']).default('none'),
+  accumulate: templated(z.enum(['none', 'all', 'input', 'response'])).default('none'),
 });

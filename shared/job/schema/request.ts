@@ -1,19 +1,8 @@
 import * as z from 'zod';
 import { Expression } from '../expression.ts';
-import type { Json, JsonObject } from '../json.ts';
 import { LinearRegExp } from '../linear-regexp.ts';
-import type { MapTemplate } from '../setting.ts';
 import { body } from './body.ts';
-import {
-  formChosenBy,
-  isLoneTemplate,
-  jsonTemplate,
-  report,
-  section,
-  template,
-  templated,
-  text,
-} from './building-blocks.ts';
+import { formChosenBy, mapTemplate, report, section, template, templated, text } from './building-blocks.ts';
 import { HTTP_TOKEN, headerName, headers } from './headers.ts';
 import { DAY, flag, timeLimit } from './quantities.ts';
 
@@ -28,14 +17,6 @@ const method = z
   .regex(HTTP_TOKEN, 'must be one word, such as GET or POST')
   .transform((name) => name.toUpperCase());
 
-const queryFromRecord = templated(
-  z
-    .record(z.string(), z.custom<Json>())
-    .nullable()
-    .transform((values) => values ?? {}),
-);
-const queryTemplates = z.record(z.string(), jsonTemplate());
-
 const regularExpression = z.string().transform((source, context) => {
   try {
     return new LinearRegExp(new RegExp(source));
@@ -48,10 +29,7 @@ const keys = {
   url,
   encodeUrl: templated(flag),
   method: templated(method),
-  query: formChosenBy(
-    (given): z.ZodType<MapTemplate, string | JsonObject | null> =>
-      isLoneTemplate(given) ? queryFromRecord : queryTemplates,
-  ),
+  query: mapTemplate,
   queryFormat: templated(z.enum(['repeat', 'brackets', 'comma'])),
   headers,
   headersFromRecord: templated(regularExpression),

@@ -8,6 +8,7 @@ import { RecordError } from '../../job/errors.ts';
 import type { Job } from '../../job/index.ts';
 import { isObject, type Json, type JsonObject } from '../../job/json.ts';
 import { SECOND } from '../../job/schema/quantities.ts';
+import { missingFor } from '../../job/schema/token-auth.ts';
 import { type Settled, settle } from '../../job/setting.ts';
 import { type Answer, type Asking, call, Refusal, renewalOf, type TimedGrant } from './grant.ts';
 import { signedJwt } from './jwt.ts';
@@ -58,7 +59,7 @@ async function askForToken(auth: OAuth2, asking: Asking, refreshToken?: string):
   const client: JsonObject = inHeader ? {} : { client_id: clientId ?? null, client_secret: clientSecret ?? null };
   const fields: JsonObject = {
     ...grantFields({ ...keys, refreshToken }, base.url, now),
-    scope: keys.scope ?? null,
+    scope: keys.scope === undefined ? null : [keys.scope].flat().join(' '),
     ...client,
     ...keys.params,
   };
@@ -119,7 +120,18 @@ function grantOf(session: Json, secretNames: string[], now: number): TimedGrant 
   };
 }
 
-export const oauth2Grant = (auth: OAuth2, asking: Asking, key: string): Promise<TimedGrant> =>
-  auth.grant === 'refreshToken'
+export async function oauth2Grant(given: OAuth2, asking: Asking, key: string): Promise<TimedGrant> {
+  const grant = await settle(given.grant, asking.reach.vault.filling(asking.scope, new Set()));
+  const missing = missingFor(grant, given);
+  if (missing) throw new RecordError('input', `auth.grant gives ${grant}, which needs auth.${missing}.`);
+  // A record need not have what the other grants' keys read.
+  const auth: OAuth2 = {
+    ...given,
+    grant,
+    ...(grant !== 'refreshToken' && { refreshToken: undefined }),
+    ...(grant !== 'jwtBearer' && { privateKey: undefined, claims: undefined }),
+  };
+  return grant === 'refreshToken'
     ? withRotation(auth.refreshToken, asking, key, (current) => askForToken(auth, asking, current))
     : askForToken(auth, asking);
+}

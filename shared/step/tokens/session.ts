@@ -41,7 +41,7 @@ export async function sessionGrant(
   const lifeMs =
     auth.expiresIn instanceof Expression
       ? Number(await fromReply(auth.expiresIn, replyScope)) * SECOND
-      : (auth.expiresIn ?? 0);
+      : ((await settle(auth.expiresIn, vault.filling(scope, new Set()))) ?? 0);
   const grant = { session, secretNames: [...secretNames], cookies: jar.all(), renewAt: renewalOf(now, lifeMs) };
   if (!auth.token) return grant;
 

@@ -2,8 +2,9 @@
 // ends sooner than the lane loses only time: the merge then starts from the parts, as it does after several lanes.
 import type { Position } from '../step/position.ts';
 import { placeKey } from './entries.ts';
-import { type Cursor, Merge } from './merge.ts';
+import { Merge } from './merge.ts';
 import { Outputs } from './outputs.ts';
+import type { Cursor } from './part-reader.ts';
 import type { Part } from './parts.ts';
 import type { Run } from './run.ts';
 import { SIZES } from './sizes.ts';

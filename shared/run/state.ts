@@ -2,9 +2,9 @@
 import type { JsonObject } from '../job/json.ts';
 import type { Notice, Summary } from '../messages.ts';
 import type { LaneState } from './lane-state.ts';
-import type { Cursor } from './merge.ts';
 import type { OutputsState } from './outputs.ts';
 import type { Holds } from './pacer.ts';
+import type { Cursor } from './part-reader.ts';
 import type { RunRequest } from './request.ts';
 import type { Counts } from './tally.ts';
 import type { Timeline } from './timeline.ts';

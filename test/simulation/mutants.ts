@@ -31,7 +31,7 @@ export const MUTANTS: Record<string, { file: string; rule: string; without: stri
   },
   'sorting a part': { file: 'unsaved.ts', rule: '.sort(byKey)', without: '' },
   'dropping the read-ahead with a merge block': {
-    file: 'merge.ts',
+    file: 'part-reader.ts',
     rule: '[Buffer.alloc(0), undefined]',
     without: '[Buffer.alloc(0), this.#coming]',
   },

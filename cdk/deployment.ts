@@ -1,12 +1,12 @@
 // Checks the props, so that a mistake fails at synth and not in a run.
 import { Annotations, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { chainOf } from '../shared/job/chain.ts';
 import { UsageError } from '../shared/job/errors.ts';
 import type { Job } from '../shared/job/index.ts';
 import { loadJob } from '../shared/job/load.ts';
 import { network } from '../shared/job/networks.ts';
-import type { Deployment } from '../shared/messages.ts';
+import { mayOutlastWorker, TIMEOUT_TOO_LONG, usesPython } from '../shared/job-needs.ts';
+import type { Deployment } from '../shared/stack.ts';
 import { hostWarnings } from './host-warnings.ts';
 import { type BundledFile, filesToBundle } from './job-files.ts';
 import { refuseAliases } from './key-access.ts';
@@ -16,8 +16,6 @@ import { refuseUnreadable } from './s3-places.ts';
 import { isGranted, type SecretGrants, secretGrants } from './secret-grants.ts';
 import { signingRoleGrants } from './signing-roles.ts';
 
-/** Leaves two of Lambda's 15 minutes for claiming and saving. */
-const MAX_ATTEMPT_MS = 13 * 60_000;
 export const DAY_MS = 86_400_000;
 /** A run's work files expire along with its output, and it still has to merge them once its deadline has passed. */
 const retentionDaysFor = (deadlineMs: number): number => Math.ceil(deadlineMs / DAY_MS) + 1;
@@ -26,6 +24,7 @@ const MIN_RETENTION_DAYS = 8;
 
 export interface CheckedDeployment extends Deployment {
   files: BundledFile[];
+  needsPython: boolean;
 }
 
 export function checkedDeployment(
@@ -58,6 +57,7 @@ export function checkedDeployment(
     tenant,
     retentionMs,
     files: filesToBundle(jobs),
+    needsPython: jobs.some(usesPython),
     jobs: jobs.map(({ name, definition }) => ({
       definition,
       networks: checkEach(`allowNetworks.${name}`, networks.get(name) ?? [], network),
@@ -86,9 +86,7 @@ function loadJobs(paths: string[], granted: SecretGrants, retentionDays: number)
     if (job.scheduledOnly && job.schedule.length === 0) {
       throw new UsageError(`${path}: it is scheduledOnly and has no schedule, so nothing could start it.`);
     }
-    if (chainOf(job).some(({ connection: { timeout } }) => typeof timeout === 'number' && timeout > MAX_ATTEMPT_MS)) {
-      throw new UsageError(`${path}: connection.timeout must be at most 13m on AWS, as Lambda stops at 15m.`);
-    }
+    if (mayOutlastWorker(job)) throw new UsageError(`${path}: ${TIMEOUT_TOO_LONG}`);
     if (retentionDaysFor(job.deadline) > retentionDays) {
       throw new UsageError(
         `${path}: deadline must be at most ${retentionDays - 1}d, as the stack deletes a run's files after ${retentionDays} days. Shorten it, or set retention to ${retentionDaysFor(job.deadline)} days.`,

@@ -3,7 +3,7 @@ import { Resource, Token, TokenComparison } from 'aws-cdk-lib';
 import { Grant, type GrantWithResourceOptions, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { UsageError } from '../shared/job/errors.ts';
-import { INPUTS_PREFIX, RUNS_PREFIX } from '../shared/messages.ts';
+import { INPUTS_PREFIX, RUNS_PREFIX } from '../shared/stack.ts';
 import { grantKey, keyUse } from './key-access.ts';
 import type { Stores } from './stores.ts';
 

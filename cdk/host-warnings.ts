@@ -4,7 +4,7 @@ import { matchesHost } from '../shared/job/hosts.ts';
 import type { Job } from '../shared/job/index.ts';
 import { expressionsIn } from '../shared/job/setting.ts';
 import type { Template } from '../shared/job/template.ts';
-import type { Deployment } from '../shared/messages.ts';
+import type { Deployment } from '../shared/stack.ts';
 
 /** Undefined if a record has a say in the origin. */
 function fixedOrigin({ parts: [start, ...rest] }: Template): URL | undefined {
@@ -26,7 +26,7 @@ function sendsOf({ request, auth }: Job): { url: Template; parts: unknown[] }[] 
   ];
 }
 
-export function hostWarnings(job: Job, { secrets, secretPrefixes = [], signingRoles }: Deployment): string[] {
+export function hostWarnings(job: Job, { secrets, secretPrefixes, signingRoles }: Deployment): string[] {
   const longestFirst = secretPrefixes.toSorted((a, b) => b.prefix.length - a.prefix.length);
   const hostsOf = (name: string): string[] | undefined =>
     (secrets.find((each) => each.name === name) ?? longestFirst.find(({ prefix }) => name.startsWith(prefix)))?.hosts;

@@ -5,7 +5,7 @@ import { UsageError } from '../shared/job/errors.ts';
 import { folderOf, isS3, isUnder } from '../shared/job/file-path.ts';
 import type { Job } from '../shared/job/index.ts';
 import { filesNamedBy, type NamedFile } from '../shared/job/named-files.ts';
-import { bundledPath } from '../shared/messages.ts';
+import { bundledPath } from '../shared/stack.ts';
 
 export interface BundledFile {
   source: string;

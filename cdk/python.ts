@@ -5,17 +5,8 @@ import { dirname, join } from 'node:path';
 import { Annotations } from 'aws-cdk-lib';
 import { Architecture } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { isObject } from '../shared/job/json.ts';
 
 const montyEntry = (): string => createRequire(import.meta.url).resolve('@pydantic/monty');
-
-export function hasPython(value: unknown): boolean {
-  if (Array.isArray(value)) return value.some(hasPython);
-  if (!isObject(value)) return false;
-  const { script } = value;
-  const scripts = isObject(script) ? [script, ...Object.values(script)] : [];
-  return scripts.some((each) => isObject(each) && 'python' in each) || Object.values(value).some(hasPython);
-}
 
 /** npm installs only the build for the machine that it runs on. */
 function installedBuild(cpu: string): string | undefined {

@@ -4,7 +4,7 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { UsageError } from '../shared/job/errors.ts';
 import type { Job } from '../shared/job/index.ts';
 import { filesNamedBy } from '../shared/job/named-files.ts';
-import { INPUTS_PREFIX, RUNS_PREFIX } from '../shared/messages.ts';
+import { INPUTS_PREFIX, RUNS_PREFIX } from '../shared/stack.ts';
 
 const LOCATION = /^s3:\/\/([^/]+)\/(.*)$/s;
 

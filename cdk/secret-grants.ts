@@ -4,14 +4,14 @@ import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import * as z from 'zod';
 import { UsageError } from '../shared/job/errors.ts';
 import { hostPattern } from '../shared/job/hosts.ts';
-import type { Deployment } from '../shared/messages.ts';
+import type { Deployment } from '../shared/stack.ts';
 import { checkEach } from './plain-text.ts';
 import type { FetchlineProps } from './props.ts';
 
 /** A `*` or `?` would be a wildcard in the role. */
 export const secretPrefix = z.string().regex(/^[\w/+=.@-]+$/, 'must be the start of a name, such as acme/customers/');
 
-export type SecretGrants = Required<Pick<Deployment, 'secrets' | 'secretPrefixes'>>;
+export type SecretGrants = Pick<Deployment, 'secrets' | 'secretPrefixes'>;
 
 export function checkHosts(where: string, hosts: string[]): string[] {
   if (!hosts?.length) throw new UsageError(`${where}.hosts is empty. List the hosts that it may go to.`);

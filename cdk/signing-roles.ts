@@ -1,10 +1,10 @@
 // The roles that `sigv4` may sign with.
 import { Token } from 'aws-cdk-lib';
-import { z } from 'zod';
+import * as z from 'zod';
 import { chainOf } from '../shared/job/chain.ts';
 import { UsageError } from '../shared/job/errors.ts';
 import type { Job } from '../shared/job/index.ts';
-import type { Deployment } from '../shared/messages.ts';
+import type { Deployment } from '../shared/stack.ts';
 import { checkEach } from './plain-text.ts';
 import type { FetchlineProps } from './props.ts';
 import { checkHosts } from './secret-grants.ts';

@@ -7,7 +7,7 @@ import * as logs from 'aws-cdk-lib/aws-logs';
 import * as s3 from 'aws-cdk-lib/aws-s3';
 import * as sqs from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import { MAX_RECEIVES, RUNS_PREFIX, UPLOADS_PREFIX } from '../shared/messages.ts';
+import { MAX_RECEIVES, RUNS_PREFIX, UPLOADS_PREFIX } from '../shared/stack.ts';
 
 export interface Stores {
   requestQueue: sqs.IQueue;

@@ -4,9 +4,9 @@ import { basename, dirname, join } from 'node:path';
 import { Stage } from 'aws-cdk-lib';
 import { Architecture, Code } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { DEPLOYMENT_FILE } from '../shared/messages.ts';
+import { DEPLOYMENT_FILE } from '../shared/stack.ts';
 import type { CheckedDeployment } from './deployment.ts';
-import { hasPython, pythonInterpreter } from './python.ts';
+import { pythonInterpreter } from './python.ts';
 
 const { resolve } = createRequire(import.meta.url);
 
@@ -20,13 +20,13 @@ function bundleFiles(): string[] {
 /** The prebuilt bundle with this stack's jobs and their files beside it, and the processor that it can run on. */
 export function workerCode(
   scope: Construct,
-  { files, ...deployment }: CheckedDeployment,
+  { files, needsPython, ...deployment }: CheckedDeployment,
 ): { code: Code; architecture: Architecture } {
   const folder = join((Stage.of(scope) as Stage).outdir, `fetchline.${scope.node.addr}`);
   // A file that no job names any more must not be deployed again.
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  const python = deployment.jobs.some(({ definition }) => hasPython(definition)) ? pythonInterpreter(scope) : undefined;
+  const python = needsPython ? pythonInterpreter(scope) : undefined;
   for (const path of [...bundleFiles(), ...(python?.files ?? [])]) {
     copyFileSync(path, join(folder, basename(path)));
   }

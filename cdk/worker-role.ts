@@ -1,7 +1,7 @@
 import { Validations } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { INPUTS_PREFIX, RUNS_PREFIX } from '../shared/messages.ts';
+import { INPUTS_PREFIX, RUNS_PREFIX } from '../shared/stack.ts';
 import { grantKey } from './key-access.ts';
 import type { FetchlineProps } from './props.ts';
 import type { SecretName } from './refresh-tokens.ts';

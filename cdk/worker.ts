@@ -2,7 +2,7 @@ import { Stack, Validations } from 'aws-cdk-lib';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
-import type { WorkerEnvironment } from '../shared/messages.ts';
+import type { WorkerEnvironment } from '../shared/stack.ts';
 import type { CheckedDeployment } from './deployment.ts';
 import type { FetchlineProps } from './props.ts';
 import type { SecretName } from './refresh-tokens.ts';

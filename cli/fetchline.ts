@@ -92,6 +92,9 @@ program
 // A reader that has seen enough, such as `head`, closes its pipe. That must not end a run.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
+// On Node 20 the SDK warns about its later versions. Ours is bundled, so there is nothing for the user to do.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+
 // Beside the code, where only those who could change the code can write. Node 20 has none.
 nodeModule.enableCompileCache?.(join(import.meta.dirname, '../.cache'));
 restrainHeap();

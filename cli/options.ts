@@ -1,4 +1,8 @@
+// From the parsed options to what the engine takes.
+import { UsageError } from '../shared/job/errors.ts';
 import type { JsonObject } from '../shared/job/json.ts';
+import { loadJob } from '../shared/job/load.ts';
+import type { Order } from '../shared/laptop/order.ts';
 import type { Changes } from '../shared/laptop/rerun.ts';
 
 /** What `run` and `rerun` share. */
@@ -13,10 +17,28 @@ export interface RunOptions {
   state?: string;
 }
 
-export const changesOf = ({ var: vars, offset, limit, secrets, allowNetwork }: RunOptions): Changes => ({
+export interface InputOptions {
+  input?: string;
+  record?: JsonObject;
+}
+
+export function inputOf({ input, record }: InputOptions): Order['input'] {
+  if (input !== undefined && record) throw new UsageError('Give --input or --record, not both.');
+  return input === '-' ? process.stdin : input;
+}
+
+export const changesOf = ({ var: vars, offset, limit, secrets, allowNetwork, state }: RunOptions): Changes => ({
   vars,
   offset,
   limit,
   secretsFile: secrets,
   networks: allowNetwork,
+  state,
+});
+
+export const orderOf = (jobFile: string, options: RunOptions & InputOptions): Order => ({
+  ...changesOf(options),
+  input: inputOf(options),
+  records: options.record && [options.record],
+  job: loadJob(jobFile),
 });

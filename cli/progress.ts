@@ -1,5 +1,5 @@
 import type { createLogUpdate } from 'log-update';
-import type { RunProgress } from '../shared/laptop/progress.ts';
+import type { Progress } from '../shared/ports.ts';
 import { say } from './terminal.ts';
 import { progressLine } from './wording.ts';
 
@@ -9,11 +9,11 @@ const WINDOW_MS = 30_000;
 
 /** A line on standard error that is redrawn in place. Without a terminal, it is printed anew every half minute. */
 export class ProgressLine {
-  readonly #samples: { at: number; progress: RunProgress }[] = [];
+  readonly #samples: { at: number; progress: Progress }[] = [];
   readonly #canRedraw = process.stderr.isTTY && process.env.TERM !== 'dumb';
   readonly #everyMs = this.#canRedraw ? REDRAW_MS : WINDOW_MS;
   #draw: ReturnType<typeof createLogUpdate> | undefined;
-  #latest: RunProgress | undefined;
+  #latest: Progress | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   start(): void {
@@ -25,7 +25,7 @@ export class ProgressLine {
     this.#timer = setInterval(() => this.#show(), this.#everyMs).unref();
   }
 
-  update(progress: RunProgress): void {
+  update(progress: Progress): void {
     this.#latest = progress;
   }
 

@@ -10,6 +10,9 @@ import { summaryLine } from './wording.ts';
 
 const MAX_MESSAGE = 500;
 
+/** Whether a file of that name would come out garbled on standard output. */
+export const isUnprintable = (file: string): boolean => /\.(zip|parquet)$/.test(file) && process.stdout.isTTY;
+
 const openOnDisk: Open = (uri) => createReadStream(fileURLToPath(uri));
 const streamOf = (uri: string, open: Open) => Readable.from(open(uri), { objectMode: false });
 

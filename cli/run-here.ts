@@ -13,10 +13,8 @@ import type { Summary } from '../shared/messages.ts';
 import { EXIT, exitStatusOf } from './exit-status.ts';
 import type { RunOptions } from './options.ts';
 import { ProgressLine } from './progress.ts';
-import { printRowsAndErrors, saySummary } from './results.ts';
-import { say } from './terminal.ts';
-
-const SIGNALS = ['SIGINT', 'SIGTERM'];
+import { isUnprintable, printRowsAndErrors, saySummary } from './results.ts';
+import { INTERRUPTS, say } from './terminal.ts';
 
 /** Gives nothing if the user interrupted it. */
 async function runInFolder(run: LocalRun): Promise<Summary | undefined> {
@@ -38,14 +36,14 @@ async function runInFolder(run: LocalRun): Promise<Summary | undefined> {
       onProgress: (counts) => progress.update(counts),
       onStart({ isResuming }) {
         // Until now there was nothing to save, and Ctrl-C had to be able to end a wait for standard input.
-        for (const signal of SIGNALS) process.on(signal, interrupt);
+        for (const signal of INTERRUPTS) process.on(signal, interrupt);
         if (isResuming) say(`Resuming the run in ${run.out}`);
         progress.start();
       },
     });
   } finally {
     progress.stop();
-    for (const signal of SIGNALS) process.off(signal, interrupt);
+    for (const signal of INTERRUPTS) process.off(signal, interrupt);
   }
 }
 
@@ -53,8 +51,8 @@ function assertPrintable({ name, response, output }: Job): void {
   if (response.as === 'file') {
     throw new UsageError(`${name} saves files (response.as: file), so it needs a folder. Add --out FOLDER.`);
   }
-  if (['zip', 'parquet'].includes(output.format) && process.stdout.isTTY) {
-    const file = `rows.${output.format}`;
+  const file = `rows.${output.format}`;
+  if (isUnprintable(file)) {
     throw new UsageError(`${name} writes ${file}, which a terminal can't show. Add --out FOLDER, or > ${file}.`);
   }
 }
@@ -67,7 +65,7 @@ export async function runHere(order: Order, options: RunOptions): Promise<number
   const howToResume = `To resume, repeat the command${isTemporary ? ` with --out ${out}` : ''}`;
   let summary: Summary | undefined;
   try {
-    summary = await runInFolder({ ...order, out, state: options.state });
+    summary = await runInFolder({ ...order, out });
   } catch (error) {
     const isResumable = !(error instanceof UsageError) && existsSync(layoutOf(out).identity);
     if (isResumable) throw new Error(`The run in ${out} could not go on. ${explain(error)}\n${howToResume}`);

@@ -1,6 +1,9 @@
 import { pipeline } from 'node:stream/promises';
 import { hasCode } from '../shared/local/durable.ts';
 
+/** Ctrl-C, and what a supervisor sends. */
+export const INTERRUPTS = ['SIGINT', 'SIGTERM'];
+
 // Text from a server or an input file could move the cursor or retitle the window, so it is never printed raw.
 const CONTROL = /[\p{Cc}\p{Bidi_Control}]/gu;
 

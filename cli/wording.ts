@@ -1,11 +1,15 @@
-// How a run's numbers read.
+// How a run's numbers, and long texts, read.
 
-import type { RunProgress } from '../shared/laptop/progress.ts';
 import type { Summary } from '../shared/messages.ts';
+import type { Progress } from '../shared/ports.ts';
 
 // Not toLocaleString, whose first call takes tens of milliseconds.
-const number = (value: number) => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ',');
-const count = (value: number, one: string, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const number = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ',');
+export const count = (value: number, one: string, many = `${one}s`): string =>
+  `${number(value)} ${value === 1 ? one : many}`;
+
+export const clip = (text: string, most: number): string =>
+  text.length > most ? `${text.slice(0, most - 1).replace(/\p{Cs}$/u, '')}…` : text;
 
 export function duration(seconds: number): string {
   const whole = Math.round(seconds);
@@ -15,11 +19,10 @@ export function duration(seconds: number): string {
   return `${Math.floor(whole / 3600)}h ${Math.floor((whole % 3600) / 60)}m`;
 }
 
-const recordsDone = ({ succeeded, failed, skipped, unfinished }: RunProgress) =>
-  succeeded + failed + skipped + unfinished;
+const recordsDone = ({ succeeded, failed, skipped, unfinished }: Progress) => succeeded + failed + skipped + unfinished;
 
 /** Rates are measured from `earlier`, which was `seconds` ago. */
-export function progressLine(now: RunProgress, earlier = now, seconds = 0): string {
+export function progressLine(now: Progress, earlier = now, seconds = 0): string {
   if (now.total === undefined) return 'Reading the input';
   const done = recordsDone(now);
   const parts = [`${number(done)}/${number(now.total)} done`, `${number(now.failed)} failed`];

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { RecordError } from '../shared/job/errors.ts';
 import { isS3 } from '../shared/job/file-path.ts';
 import { findOnDisk } from '../shared/local/disk-file.ts';
-import { bundledPath } from '../shared/messages.ts';
 import type { JobFiles } from '../shared/ports.ts';
+import { bundledPath } from '../shared/stack.ts';
 import { inputPrefixes, isInput } from './input-places.ts';
 import type { Stack } from './load-stack.ts';
 

@@ -3,14 +3,13 @@ import { chainOf } from '../shared/job/chain.ts';
 import { messageOf, RecordError, UsageError } from '../shared/job/errors.ts';
 import { type Job, parseJob } from '../shared/job/index.ts';
 import type { JsonObject } from '../shared/job/json.ts';
-import { modelsOf } from '../shared/job/paging-models.ts';
 import { readsSecret } from '../shared/job/setting.ts';
-import { INLINE_JOB_LIMITS } from '../shared/messages.ts';
+import { mayOutlastWorker, TIMEOUT_TOO_LONG, usesPython } from '../shared/job-needs.ts';
 import type { JobFiles } from '../shared/ports.ts';
 import type { Stack } from './load-stack.ts';
 
-/** Leaves two of Lambda's 15 minutes for claiming and saving. */
-const MAX_ATTEMPT_MS = 13 * 60_000;
+/** The deadline fits the shortest retention. */
+const LIMITS = { bytes: 64 * 1024, deadlineMs: 7 * 86_400_000, concurrency: 64 };
 
 export const noFiles: JobFiles = {
   async find() {
@@ -27,13 +26,6 @@ function compile(definition: JsonObject): Job {
   }
 }
 
-function hasPython({ retry, error, paging }: Job): boolean {
-  const pagers = modelsOf(paging).flatMap(({ script }) => [script?.setup, script?.next]);
-  return [retry.script, error.script, ...pagers].some((script) => typeof script === 'object');
-}
-
-const usesPython = (job: Job): boolean => chainOf(job).some(hasPython);
-
 /** What a job could not keep up between runs without touching what is not its own. */
 function refuseSharedState(job: Job, definition: JsonObject): void {
   if (job.incremental && definition.name === undefined) {
@@ -49,16 +41,14 @@ function refuseSharedState(job: Job, definition: JsonObject): void {
 }
 
 export function inlineJob(definition: JsonObject, deployed: Stack['jobs']): Job {
-  const { bytes, concurrency, deadlineMs } = INLINE_JOB_LIMITS;
+  const { bytes, concurrency, deadlineMs } = LIMITS;
   const overLimit = (limit: string) =>
     new UsageError(`A job sent whole in a message may have ${limit}. Stay within that, or deploy it with the stack.`);
   if (Buffer.byteLength(JSON.stringify(definition)) > bytes) throw overLimit(`at most ${bytes / 1024} KiB of JSON`);
   const job = compile(definition);
   if (job.concurrency > concurrency) throw overLimit(`a concurrency of at most ${concurrency}`);
   if (job.deadline > deadlineMs) throw overLimit(`a deadline of at most ${deadlineMs / 86_400_000}d`);
-  if (chainOf(job).some(({ connection: { timeout } }) => typeof timeout === 'number' && timeout > MAX_ATTEMPT_MS)) {
-    throw new UsageError('connection.timeout must be at most 13m on AWS, as Lambda stops at 15m.');
-  }
+  if (mayOutlastWorker(job)) throw new UsageError(TIMEOUT_TOO_LONG);
   if (usesPython(job) && ![...deployed.values()].some((each) => usesPython(each.job))) {
     throw new UsageError(
       'A stack has Python only if one of its deployed jobs uses it. Deploy this job, or use JavaScript.',

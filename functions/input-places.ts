@@ -1,6 +1,6 @@
 // Where in S3 a message's input, and a job's files, may come from.
 import { hasDotSegment } from '../shared/aws/s3-location.ts';
-import { INLINE_RUNS_PREFIX, INPUTS_PREFIX, RUNS_PREFIX } from '../shared/messages.ts';
+import { INLINE_RUNS_PREFIX, INPUTS_PREFIX, RUNS_PREFIX } from '../shared/stack.ts';
 import type { Stack } from './load-stack.ts';
 
 type Buckets = Pick<Stack, 'bucket' | 'inputBuckets'>;

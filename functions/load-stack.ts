@@ -4,7 +4,7 @@ import { type SecretGrants, secretGrants } from '../shared/aws/secret-grants.ts'
 import type { SigningRole } from '../shared/aws/signing-roles.ts';
 import { type Job, parseJob } from '../shared/job/index.ts';
 import { parseOwnJson } from '../shared/job/json.ts';
-import { DEPLOYMENT_FILE, type Deployment, workerEnvironment } from '../shared/messages.ts';
+import { DEPLOYMENT_FILE, type Deployment, workerEnvironment } from '../shared/stack.ts';
 
 /** All that a worker knows of the stack that it runs in. */
 export interface Stack {

@@ -1,8 +1,8 @@
 // Where in S3 a run's files go.
 import { hasDotSegment } from '../shared/aws/s3-location.ts';
 import { UsageError } from '../shared/job/errors.ts';
-import { INLINE_RUNS_PREFIX, RUNS_PREFIX } from '../shared/messages.ts';
 import type { RunRequest } from '../shared/run/request.ts';
+import { INLINE_RUNS_PREFIX, RUNS_PREFIX } from '../shared/stack.ts';
 import type { Stack } from './load-stack.ts';
 
 /** Half of what S3 allows a key, which leaves room for the run's id and a file's name. */

@@ -1,3 +1,4 @@
+// Outside `local/` and `laptop/`, because neither may import `aws/`.
 import { resolve } from 'node:path';
 import { isS3 } from './job/file-path.ts';
 import { findOnDisk } from './local/disk-file.ts';

@@ -1,5 +1,4 @@
 // What travels on the queues: a producer's message, our own wake-ups, and the notice of a run's end.
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { isObject, type JsonObject } from './job/json.ts';
 
@@ -103,6 +102,24 @@ export interface Notice extends Summary {
   result?: { status?: number; error?: { kind: string; message: string; retryable: boolean } };
 }
 
+export const summaryIn = ({ inline: _inline, result: _result, ...summary }: Notice): Summary => summary;
+
+/** A run that has not ended. The counts are those of its last save. */
+export interface LiveRun {
+  run: string;
+  job: string;
+  status: 'running';
+  phase: 'reading' | 'sending' | 'writing';
+  /** Why, if it is. */
+  stopping?: string;
+  records: { total?: number; succeeded: number; failed: number; skipped: number; unfinished: number };
+  requests: number;
+  rows: number;
+  startedAt: string;
+  /** When its next request is due, in a long wait. */
+  waitingUntil?: string;
+}
+
 /** The ledger item that tells a waiting client of a refused message. A run with the same id counts for more. */
 export const refusalKey = (run: string): string => `${run}/refused`;
 export interface RefusalItem {
@@ -116,73 +133,3 @@ export const TASK_ERRORS = {
   stopped: 'Fetchline.Stopped',
   runExists: 'Fetchline.RunExists',
 } as const;
-
-/** The most that a job sent whole in a message may ask for. The deadline fits the shortest retention. */
-export const INLINE_JOB_LIMITS = { bytes: 64 * 1024, deadlineMs: 7 * 86_400_000, concurrency: 64 } as const;
-
-/** Every metric is a count, to be summed, with the tenant as its one dimension. */
-export const METRICS = {
-  namespace: 'Fetchline',
-  dimension: 'tenant',
-  /** By status. A refused message is a failed run. */
-  runs: { succeeded: 'RunsSucceeded', failed: 'RunsFailed', stopped: 'RunsStopped', skipped: 'RunsSkipped' },
-  recordsFailed: 'RecordsFailed',
-  requests: 'Requests',
-  rows: 'Rows',
-  deadLetters: 'DeadLettersHandled',
-} as const;
-
-/** What a stack tells its worker, in a file beside the bundle: Lambda's environment holds only 4 KB. */
-export interface Deployment {
-  tenant: string;
-  jobs: { definition: unknown; networks: string[] }[];
-  secrets: {
-    name: string;
-    hosts: string[];
-    /** Jobs sent whole in a message may use it too. */
-    inline?: boolean;
-    /** Its ARN or name in Secrets Manager, if that is plain text at synth. It then takes no room in the environment. */
-    id?: string;
-  }[];
-  /** A name that starts with `prefix` is the secret of that very name in Secrets Manager. The longest prefix counts. */
-  secretPrefixes?: { prefix: string; hosts: string[]; inline?: boolean }[];
-  /** `arn` is there if it is plain text at synth. */
-  signingRoles: { name: string; hosts: string[]; externalId?: string; arn?: string }[];
-  retentionMs: number;
-}
-export const DEPLOYMENT_FILE = 'deployment.json';
-
-/**
- * Where, from the bundle, a job's file or folder is deployed. It goes by the path as the job writes it, which may
- * be absolute or start with `..`, and so is the same whichever machine synthesized the stack.
- */
-export const bundledPath = (job: string, written: string): string =>
-  `job-files/${createHash('sha256').update(`${job}\n${written}`).digest('hex').slice(0, 32)}`;
-
-/** The rest of it, which is known only once CloudFormation has made the resources. */
-export const workerEnvironment = z.object({
-  FETCHLINE_REQUEST_QUEUE: z.string(),
-  FETCHLINE_DEAD_LETTER_QUEUE: z.string(),
-  FETCHLINE_RESULT_QUEUE: z.string(),
-  FETCHLINE_BUCKET: z.string(),
-  /** Names, with commas between. */
-  FETCHLINE_INPUT_BUCKETS: z.string().optional(),
-  FETCHLINE_OUTPUT_BUCKETS: z.string().optional(),
-  FETCHLINE_TABLE: z.string(),
-  /** JSON: the name and ARN of each secret that has no `id` in the deployment. */
-  FETCHLINE_SECRET_ARNS: z.string(),
-  /** The same for signing roles. */
-  FETCHLINE_ROLE_ARNS: z.string().optional(),
-});
-export type WorkerEnvironment = z.infer<typeof workerEnvironment>;
-
-/** How often the request queue delivers a message before it moves it to the dead-letter queue. */
-export const MAX_RECEIVES = 10;
-
-/** The bucket's two folders. */
-export const INPUTS_PREFIX = 'inputs/';
-export const RUNS_PREFIX = 'runs/';
-/** What the client uploads. Unlike a user's own files under `inputs/`, it expires. */
-export const UPLOADS_PREFIX = `${INPUTS_PREFIX}_submitted/`;
-/** No job's name can start so, which keeps whole jobs out of a deployed job's folder. */
-export const INLINE_RUNS_PREFIX = `${RUNS_PREFIX}_inline/`;

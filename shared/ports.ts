@@ -29,7 +29,7 @@ export interface Pace {
 
 export type Bytes = Uint8Array | AsyncIterable<Uint8Array>;
 
-export interface UploadPart {
+interface UploadPart {
   /** From 1. */
   number: number;
   /** Where it starts in the whole. */

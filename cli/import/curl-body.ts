@@ -8,7 +8,7 @@ import { hasSlot, mapText, splitAt } from './slots.ts';
 const FORM = 'application/x-www-form-urlencoded';
 export const DATA = ['data', 'data-raw', 'data-binary', 'data-ascii', 'data-urlencode', 'json'];
 
-export function fileOf(draft: Draft, path: string): string {
+function fileOf(draft: Draft, path: string): string {
   const isInput = path === '-' || path === '.';
   draft.notes.add(
     isInput

@@ -4,8 +4,8 @@ import { messageOf, UsageError } from '../../shared/job/errors.ts';
 import { parseJob } from '../../shared/job/index.ts';
 import { type ExactNumber, isExactNumber, type JsonObject } from '../../shared/job/json.ts';
 import { variableOf } from '../../shared/local/secrets.ts';
+import { maskCredentials } from '../credentials.ts';
 import { print, printable, say } from '../terminal.ts';
-import { maskCredentials } from './credentials.ts';
 import type { Draft } from './draft.ts';
 import { mapSlots, mapText } from './slots.ts';
 

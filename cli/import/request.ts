@@ -2,7 +2,7 @@
 
 import type { JsonObject } from '../../shared/job/json.ts';
 import { HTTP_TOKEN } from '../../shared/job/schema/headers.ts';
-import { isCredential, looksRandom, maskCredentials } from './credentials.ts';
+import { isCredential, looksRandom, maskCredentials } from '../credentials.ts';
 import { type Draft, decoded } from './draft.ts';
 import { hasSlot, mapSlots, outline, slot, splitAt } from './slots.ts';
 

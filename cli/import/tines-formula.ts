@@ -1,8 +1,8 @@
 // A Tines formula becomes a JSONata expression, where it means the same in both.
 import { Expression } from '../../shared/job/expression.ts';
 import { isObject, type Json } from '../../shared/job/json.ts';
+import { maskCredentials } from '../credentials.ts';
 import { stepInto } from '../init/paths.ts';
-import { maskCredentials } from './credentials.ts';
 import type { Draft } from './draft.ts';
 import { mapSlots, slot } from './slots.ts';
 

@@ -1,7 +1,7 @@
 // A Tines HTTP Request action becomes a job.
 import { UsageError } from '../../shared/job/errors.ts';
 import { isObject, type Json, type JsonObject, mapStrings, parseJson, textOf } from '../../shared/job/json.ts';
-import { maskCredentials, wordsOf } from './credentials.ts';
+import { maskCredentials, wordsOf } from '../credentials.ts';
 import { Draft } from './draft.ts';
 import { mapSlots, slot } from './slots.ts';
 import { withSlots } from './tines-formula.ts';

@@ -7,8 +7,8 @@ import type { Sighting } from '../../shared/laptop/preview.ts';
 import { decode } from '../../shared/response/decode.ts';
 import { mediaTypeOf } from '../../shared/response/media-type.ts';
 import { read } from '../../shared/step/reading.ts';
-import { isCredential } from '../import/credentials.ts';
-import { clip } from './table.ts';
+import { isCredential } from '../credentials.ts';
+import { clip } from '../wording.ts';
 
 const BODY_LINES = 12;
 const BODY_CHARACTERS = 800;

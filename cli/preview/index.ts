@@ -1,13 +1,11 @@
 import type { Redactor } from '../../shared/http/redactor.ts';
-import { UsageError } from '../../shared/job/errors.ts';
-import { type Json, type JsonObject, mapStrings, parseOwnJson } from '../../shared/job/json.ts';
-import { loadJob } from '../../shared/job/load.ts';
+import { type Json, mapStrings, parseOwnJson } from '../../shared/job/json.ts';
 import { accessFor } from '../../shared/laptop/order.ts';
 import { previewLocally } from '../../shared/laptop/preview.ts';
+import { maskCredentials } from '../credentials.ts';
 import { dryRun } from '../dry-run.ts';
 import { EXIT } from '../exit-status.ts';
-import { maskCredentials } from '../import/credentials.ts';
-import { changesOf, type RunOptions } from '../options.ts';
+import { type InputOptions, orderOf, type RunOptions } from '../options.ts';
 import { print, printable, say } from '../terminal.ts';
 import { bodyOf, exchangeLines } from './exchange.ts';
 import { hintsFor } from './hints.ts';
@@ -16,18 +14,16 @@ import { verdictOf } from './verdict.ts';
 
 const PAGES = 2;
 
-type Options = RunOptions & { input?: string; record?: JsonObject; send?: boolean };
+type Options = RunOptions & InputOptions & { send?: boolean };
 
 // Escaped even in a pipe, since a preview is for people and often goes to a pager.
 const show = (lines: string[]) => print([`${printable(lines.join('\n'))}\n\n`], process.stdout);
 
 /** Gives the exit status. */
 export async function preview(jobFile: string, options: Options): Promise<number> {
-  const { input, record, state, send = false } = options;
-  if (input !== undefined && record) throw new UsageError('Give --input or --record, not both.');
-  const job = loadJob(jobFile);
-  const source = { input: input === '-' ? process.stdin : input, records: record && [record] };
-  const order = { ...changesOf(options), ...source, job, state };
+  const order = orderOf(jobFile, options);
+  const { job } = order;
+  const { send = false } = options;
   if (options.dryRun || !job.enabled) return dryRun(order);
 
   const redactors: Redactor[] = [];

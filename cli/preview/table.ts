@@ -1,12 +1,10 @@
 import { isObject, type Json, type JsonObject, textOf } from '../../shared/job/json.ts';
 import { printable } from '../terminal.ts';
+import { clip } from '../wording.ts';
 
 const MAX_ROWS = 10;
 const MAX_CELL = 40;
 const GAP = '  ';
-
-export const clip = (text: string, most: number): string =>
-  text.length > most ? `${text.slice(0, most - 1).replace(/\p{Cs}$/u, '')}…` : text;
 
 const cellOf = (value: Json | undefined): string => clip(printable(textOf(value).replace(/\s+/g, ' ')), MAX_CELL);
 

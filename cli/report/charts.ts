@@ -8,7 +8,8 @@ import {
   SLOWEST_MS,
   type Timeline,
 } from '../../shared/run/timeline.ts';
-import { number, short, time } from './figures.ts';
+import { number } from '../wording.ts';
+import { short, time } from './figures.ts';
 import { type Html, html } from './html.ts';
 
 const [TOP, FLOOR, HEIGHT] = [8, 158, 182];

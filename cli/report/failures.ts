@@ -1,7 +1,8 @@
 // The part of the page that says what went wrong, and how to try it again.
+
+import { count, number } from '../wording.ts';
 import type { Cause } from './causes.ts';
 import type { Facts } from './facts.ts';
-import { count, number } from './figures.ts';
 import { type Html, html } from './html.ts';
 
 /** For a POSIX shell. */

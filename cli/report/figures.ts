@@ -1,11 +1,6 @@
 // How the page's numbers read.
 import { duration } from '../wording.ts';
 
-export const number = (value: number): string => value.toLocaleString('en-US', { maximumFractionDigits: 0 });
-
-export const count = (value: number, one: string, many = `${one}s`): string =>
-  `${number(value)} ${value === 1 ? one : many}`;
-
 const SHORT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
 export const short = (value: number): string => SHORT.format(value);
 

@@ -1,4 +1,4 @@
-// Markup in which every value is text, unless it is markup made here.
+// Markup in which every value is text, unless it is markup made here. Not a library, since the escaping is one line.
 import { printable } from '../terminal.ts';
 
 export class Html {

@@ -1,18 +1,19 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { STATUS_CODES } from 'node:http';
 import type { Summary } from '../../shared/messages.ts';
 import { addBucket, latencyAt, SLOWEST_MS } from '../../shared/run/timeline.ts';
+import { count, number } from '../wording.ts';
 import { charts } from './charts.ts';
 import type { Facts } from './facts.ts';
 import { errorsSection, rerunSection } from './failures.ts';
-import { count, number, percent, short, time } from './figures.ts';
+import { percent, short, time } from './figures.ts';
 import { Html, html } from './html.ts';
 import { STYLE } from './style.ts';
 
 /** How a report is told from any other file. */
 export const OPENING = '<!doctype html>\n<!-- Fetchline report -->\n';
 
-const STYLE_HASH = createHash('sha256').update(STYLE).digest('base64');
+const STYLE_HASH = hash('sha256', STYLE, 'base64');
 const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'; base-uri 'none'; form-action 'none'`;
 
 const TONES = { succeeded: 'good', failed: 'bad', stopped: 'warn', unfinished: 'warn', skipped: 'plain' };

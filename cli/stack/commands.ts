@@ -2,18 +2,17 @@
 import { existsSync } from 'node:fs';
 import { FetchlineClient } from '../../shared/client/client.ts';
 import { UsageError } from '../../shared/job/errors.ts';
-import type { JsonObject } from '../../shared/job/json.ts';
 import { loadJob } from '../../shared/job/load.ts';
+import { summaryIn } from '../../shared/messages.ts';
 import { unreadInputOf } from '../../shared/run/unread-input.ts';
 import { EXIT } from '../exit-status.ts';
+import { type InputOptions, inputOf } from '../options.ts';
 import { printStatus } from '../status-lines.ts';
 import { say } from '../terminal.ts';
 import { summaryLine } from '../wording.ts';
 import { follow } from './follow.ts';
+import { noSuchRun, notFinished } from './refusals.ts';
 import { checkOptions, folderOf, type StackOptions, submit } from './submit.ts';
-
-// On Node 20 the SDK warns about its later versions. Ours is bundled, so there is nothing for the user to do.
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
 /** A name may have dots, so `orders.yaml` could be one. It is far likelier to be a file. */
 function deployedName(job: string): string {
@@ -28,20 +27,15 @@ async function find(id: string, stack: string) {
   const client = await FetchlineClient.fromStack(stack);
   const found = await client.status(id);
   if (found) return { client, found };
-  throw new UsageError(
-    `${stack} has no run "${id}". Its message may still be in the queue, or it may be older than the stack's retention.`,
-  );
+  throw noSuchRun(id, stack);
 }
 
 /** Gives the exit status. */
-export async function run(
-  job: string,
-  options: StackOptions & { input?: string; record?: JsonObject },
-): Promise<number> {
+export async function run(job: string, options: StackOptions & InputOptions): Promise<number> {
   const { input, record, stack } = options;
-  if (input !== undefined && record) throw new UsageError('Give --input or --record, not both.');
+  const file = inputOf(options);
   await checkOptions(options);
-  const source = input?.startsWith('s3://') ? { input } : { file: input === '-' ? process.stdin : input };
+  const source = input?.startsWith('s3://') ? { input } : { file };
   const submission = { job: deployedName(job), record, ...source };
   return submit(await FetchlineClient.fromStack(stack), submission, options);
 }
@@ -50,9 +44,7 @@ export async function run(
 export async function rerun(id: string, options: StackOptions & { inDoubt?: boolean }): Promise<number> {
   await checkOptions(options);
   const { client, found } = await find(id, options.stack);
-  if (found.status === 'running') {
-    throw new UsageError(`Run ${id} has not finished. Let it finish, or end it with "fetchline stop".`);
-  }
+  if (found.status === 'running') throw notFinished(id);
   const hasLeftovers = found.records.failed + found.records.unfinished > 0 || found.error?.kind === 'input';
   const exit = hasLeftovers
     ? await submit(client, { rerun: { run: id, inDoubt: options.inDoubt } }, options)
@@ -67,8 +59,7 @@ export async function status(id: string, { stack, json }: { stack: string; json?
   const { found } = await find(id, stack);
   const run = `${id} --stack ${stack}`;
   if (found.status === 'running') return printStatus(found, { run, json });
-  const { inline: _inline, result: _result, ...summary } = found;
-  return printStatus(summary, { run, json, folder: folderOf(summary) });
+  return printStatus(summaryIn(found), { run, json, folder: folderOf(found) });
 }
 
 export async function stop(id: string, { stack }: { stack: string }): Promise<void> {

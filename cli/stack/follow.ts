@@ -4,9 +4,7 @@ import { messageOf } from '../../shared/job/errors.ts';
 import type { Notice } from '../../shared/messages.ts';
 import { EXIT } from '../exit-status.ts';
 import { ProgressLine } from '../progress.ts';
-import { say } from '../terminal.ts';
-
-const SIGNALS = ['SIGINT', 'SIGTERM'];
+import { INTERRUPTS, say } from '../terminal.ts';
 
 /** Says `opening`, and waits with the progress line. Ctrl-C ends the command, and not the run. */
 export async function follow(client: FetchlineClient, run: RunHandle, stack: string, opening: string): Promise<Notice> {
@@ -18,7 +16,7 @@ export async function follow(client: FetchlineClient, run: RunHandle, stack: str
     // There is nothing to save, and a look at the run may be stuck on the network.
     process.exit(EXIT.interrupted);
   };
-  for (const signal of SIGNALS) process.on(signal, leave);
+  for (const signal of INTERRUPTS) process.on(signal, leave);
   say(opening);
   progress.start();
   try {
@@ -31,6 +29,6 @@ export async function follow(client: FetchlineClient, run: RunHandle, stack: str
     throw new Error(`The run goes on, but can't be followed. ${messageOf(error)}\n${howToFind}`);
   } finally {
     progress.stop();
-    for (const signal of SIGNALS) process.off(signal, leave);
+    for (const signal of INTERRUPTS) process.off(signal, leave);
   }
 }

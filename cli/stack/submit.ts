@@ -8,7 +8,7 @@ import { explain } from '../../shared/local/full-disk.ts';
 import type { Summary } from '../../shared/messages.ts';
 import { EXIT, exitStatusOf } from '../exit-status.ts';
 import type { RunOptions } from '../options.ts';
-import { printRowsAndErrors, saySummary } from '../results.ts';
+import { isUnprintable, printRowsAndErrors, saySummary } from '../results.ts';
 import { say } from '../terminal.ts';
 import { follow } from './follow.ts';
 
@@ -32,7 +32,7 @@ export const folderOf = ({ output: { rows } }: Summary): string | undefined => r
 async function deliver(client: FetchlineClient, summary: Summary, out: string | undefined): Promise<void> {
   if (out !== undefined) return saySummary(await client.download(summary, out), out);
   const open = (uri: string) => client.read(uri);
-  if (summary.output.rows?.endsWith('.zip') && process.stdout.isTTY) say("A terminal can't show the rows' zip.");
+  if (isUnprintable(summary.output.rows ?? '')) say(`A terminal can't show ${summary.output.rows}.`);
   else await printRowsAndErrors(summary, open);
   await saySummary(summary, folderOf(summary), open);
 }

@@ -6,7 +6,11 @@ export function resultQueueNotifier(client: SQSClient, QueueUrl: string): Notifi
   return {
     async notify(notice, { delayMs = 0 } = {}) {
       await client.send(
-        new SendMessageCommand({ QueueUrl, ...sqsMessage(notice), DelaySeconds: Math.ceil(delayMs / 1000) }),
+        new SendMessageCommand({
+          QueueUrl,
+          ...sqsMessage(notice, notice.job),
+          DelaySeconds: Math.ceil(delayMs / 1000),
+        }),
       );
     },
   };

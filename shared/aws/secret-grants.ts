@@ -1,6 +1,7 @@
 // Which secret in Secrets Manager a job's name for it stands for, if the stack grants it.
-import type { Deployment } from '../messages.ts';
+
 import type { Secrets } from '../ports.ts';
+import type { Deployment } from '../stack.ts';
 import { hasDotSegment } from './s3-location.ts';
 
 export interface SecretGrant {
@@ -19,7 +20,7 @@ const SECRET_NAME = /^[\w/+=.@-]{1,512}$/;
 
 /** `arns` has the secrets that CloudFormation had yet to make at synth. */
 export function secretGrants(
-  { secrets, secretPrefixes = [] }: Pick<Deployment, 'secrets' | 'secretPrefixes'>,
+  { secrets, secretPrefixes }: Pick<Deployment, 'secrets' | 'secretPrefixes'>,
   arns: Record<string, string>,
 ): SecretGrants {
   const arnOf = new Map(Object.entries(arns));

@@ -1,11 +1,11 @@
 import { UsageError } from '../job/errors.ts';
-import type { Notice, Summary } from '../messages.ts';
+import type { LiveRun, Notice, Summary } from '../messages.ts';
 import { stopRun } from '../run/control.ts';
 import type { Connection } from './connection.ts';
 import { downloadRun } from './download.ts';
 import { lookUp } from './look-up.ts';
 import { type FailedResult, readOutput } from './output.ts';
-import { handleOf, isSummary, type LiveRun, type RunHandle, type RunReference } from './run-reference.ts';
+import { handleOf, isSummary, type RunHandle, type RunReference } from './run-reference.ts';
 import type { AwsSettings, ClientSettings } from './settings.ts';
 import type { RerunOptions, Submission } from './submission.ts';
 import { submitAll } from './submit.ts';

@@ -5,7 +5,7 @@ import { dirname, join, resolve, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { pathToFileURL } from 'node:url';
 import { messageOf, UsageError } from '../job/errors.ts';
-import type { Notice, Summary } from '../messages.ts';
+import { type Notice, type Summary, summaryIn } from '../messages.ts';
 import type { Connection } from './connection.ts';
 
 const FILES_AT_ONCE = 8;
@@ -35,13 +35,14 @@ async function copyFolder({ blobs, list }: Connection, from: string, to: string)
 
 /** Gives the summary as it is written there, with `output` naming the copies. */
 export async function downloadRun(connection: Connection, notice: Notice, folder: string): Promise<Summary> {
-  const { inline, result: _result, ...summary } = notice;
+  const summary = summaryIn(notice);
   const to = resolve(folder);
   await assertEmptyFolder(folder);
   await mkdir(to, { recursive: true });
   const { rows } = summary.output;
   if (rows) await copyFolder(connection, rows.slice(0, rows.lastIndexOf('/') + 1), to);
-  else if (inline) throw new UsageError(`Run ${summary.run} has "output": false, so it has no files. Read its rows.`);
+  else if (notice.inline)
+    throw new UsageError(`Run ${summary.run} has "output": false, so it has no files. Read its rows.`);
   const copyOf = (uri?: string) => uri && pathToFileURL(join(to, uri.slice(uri.lastIndexOf('/') + 1))).href;
   const copied = { ...summary, output: { rows: copyOf(rows), errors: copyOf(summary.output.errors) } };
   // Last, so that it marks a whole copy.

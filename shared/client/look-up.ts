@@ -1,40 +1,29 @@
 // Finds how a run stands: in the ledger, or with no table by its summary.json.
+
 import { text } from 'node:stream/consumers';
 import { UsageError } from '../job/errors.ts';
 import { parseOwnJson } from '../job/json.ts';
-import { INLINE_RUNS_PREFIX, type Notice, type RefusalItem, RUNS_PREFIX, refusalKey } from '../messages.ts';
-import type { Ledger } from '../ports.ts';
+import { liveRun } from '../live-run.ts';
+import { type LiveRun, type Notice, type RefusalItem, refusalKey } from '../messages.ts';
+import type { Ledger, Progress } from '../ports.ts';
 import { type RunStatus, statusOf } from '../run/control.ts';
 import { sumOf } from '../run/tally.ts';
+import { INLINE_RUNS_PREFIX, RUNS_PREFIX } from '../stack.ts';
 import type { Connection } from './connection.ts';
 import { fromJson } from './numbers.ts';
-import type { LiveRun, RunHandle } from './run-reference.ts';
+import type { RunHandle } from './run-reference.ts';
 
 /** How long a corrected message gets to start its run, before a refusal dated earlier than it is believed. */
 const EARLIER_REFUSAL_MS = 30_000;
 
-function liveRun(run: string, found: RunStatus): LiveRun {
-  const { job, phase, stop, total, counts, summary, startedAt, waitingUntil = 0 } = found;
-  const sum = summary ? { ...summary, ...summary.records } : sumOf(Object.values(counts));
-  const { succeeded, failed, skipped, unfinished, requests, rows } = sum;
-  return {
-    run,
-    job,
-    status: 'running',
-    phase: phase === 'plan' ? 'reading' : summary ? 'writing' : 'sending',
-    stopping: stop,
-    records: { total, succeeded, failed, skipped, unfinished },
-    requests,
-    rows,
-    startedAt: new Date(startedAt).toISOString(),
-    waitingUntil: waitingUntil > Date.now() ? new Date(waitingUntil).toISOString() : undefined,
-  };
-}
+const progressOf = ({ total, counts, summary }: RunStatus): Progress =>
+  summary ? { ...summary, ...summary.records, total } : { ...sumOf(Object.values(counts)), total };
 
 async function inLedger(ledger: Ledger, { id, submittedAt }: RunHandle): Promise<Notice | LiveRun | undefined> {
   const found = await statusOf({ ledger }, id);
   // A run has its summary before its files are there.
-  if (found) return found.phase === 'ended' ? (fromJson(found.summary) as Notice) : liveRun(id, found);
+  if (found)
+    return found.phase === 'ended' ? (fromJson(found.summary) as Notice) : liveRun(id, found, progressOf(found));
   const refusal = await ledger.read(refusalKey(id));
   if (!refusal) return undefined;
   const { notice } = parseOwnJson<RefusalItem>(refusal.text);

@@ -47,7 +47,10 @@ export async function* readOutput<Value>(notice: Notice, part: 'rows' | 'errors'
     throw new UsageError(
       `${uri} is Parquet. Open it with a Parquet reader, or use output.format: jsonl to get rows here.`,
     );
+  if (uri.endsWith('.csv')) {
+    yield* csvRows(() => open(uri)) as AsyncIterable<Value>;
+    return;
+  }
   const lines = linesOf(open(uri));
-  const values = uri.endsWith('.csv') ? csvRows(lines) : jsonLines(uri.endsWith('.json') ? elementsOf(lines) : lines);
-  yield* values as AsyncIterable<Value>;
+  yield* jsonLines(uri.endsWith('.json') ? elementsOf(lines) : lines) as AsyncIterable<Value>;
 }

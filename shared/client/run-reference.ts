@@ -13,22 +13,6 @@ export interface RunHandle {
 /** A run's id, its handle, or its summary. */
 export type RunReference = string | RunHandle | Notice;
 
-/** A run that has not ended. The counts are those of its last save. */
-export interface LiveRun {
-  run: string;
-  job: string;
-  status: 'running';
-  phase: 'reading' | 'sending' | 'writing';
-  /** Why, if it is. */
-  stopping?: string;
-  records: { total?: number; succeeded: number; failed: number; skipped: number; unfinished: number };
-  requests: number;
-  rows: number;
-  startedAt: string;
-  /** When its next request is due, in a long wait. */
-  waitingUntil?: string;
-}
-
 export const isSummary = (run: RunReference): run is Notice => typeof run === 'object' && 'run' in run;
 
 export function handleOf(run: RunReference): RunHandle {

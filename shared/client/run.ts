@@ -5,7 +5,7 @@ import { UsageError } from '../job/errors.ts';
 import { type JobDefinition, parseJob } from '../job/index.ts';
 import { loadJob } from '../job/load.ts';
 import { network } from '../job/networks.ts';
-import type { Summary } from '../messages.ts';
+import { type Summary, summaryIn } from '../messages.ts';
 import { toJson, toJsonObject } from './numbers.ts';
 import { type FailedResult, readOutput } from './output.ts';
 import { asJsonLines, assertOneSource, type Records } from './records.ts';
@@ -82,7 +82,7 @@ export async function run<Row = Record<string, unknown>>(
   try {
     const notice = await runLocally({ ...order, offset, limit, state, signal, onProgress, out: folder });
     if (!notice) throw signal?.reason;
-    const { inline: _inline, result: _result, ...summary } = notice;
+    const summary = summaryIn(notice);
     const open = (uri: string) => createReadStream(fileURLToPath(uri));
     const rows = () => readOutput<Row>(summary, 'rows', open);
     return { summary, folder, rows, errors: () => readOutput(summary, 'errors', open), close };

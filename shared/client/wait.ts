@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Notice } from '../messages.ts';
+import type { LiveRun, Notice } from '../messages.ts';
 import { WaitTimeoutError } from './errors.ts';
-import type { LiveRun } from './run-reference.ts';
 
 export interface WaitOptions {
   /** Then it throws a WaitTimeoutError. `Infinity` will do. Default: 15 minutes. */

@@ -10,10 +10,10 @@ import { ledgerPace } from '../local/pace.ts';
 import { TimerQueue } from '../local/queue.ts';
 import { DEFAULT_STATE } from '../local/state-folder.ts';
 import type { Notice } from '../messages.ts';
-import { type Access, type Home, type Log, systemClock } from '../ports.ts';
+import { type Access, type Home, type Log, type Progress, systemClock } from '../ports.ts';
 import { hurryRun, reviveRun, startRun, statusOf, wakeRun } from '../run/index.ts';
 import type { Delivery, RunRequest } from '../run/request.ts';
-import { type RunProgress, savedProgress } from './progress.ts';
+import { savedProgress } from './progress.ts';
 
 export interface Driving {
   /** The run's folder. */
@@ -22,7 +22,7 @@ export interface Driving {
   state?: string;
   log?: Log;
   /** The whole run's. The object is reused. */
-  onProgress?(progress: RunProgress): void;
+  onProgress?(progress: Progress): void;
   /** Saves and returns, leaving the run resumable. */
   signal?: AbortSignal;
 }
@@ -90,7 +90,7 @@ export async function drive(
     clock: systemClock,
     log: driving.log ?? (() => {}),
     access: () => access,
-    onProgress(progress: RunProgress, lane) {
+    onProgress(progress: Progress, lane) {
       lanes.set(lane, progress);
       onProgress?.(lanes.progress);
     },

@@ -17,8 +17,8 @@ import { contextAt, openContext, type StepContext } from '../step/context.ts';
 import { type ShownRequest, shownRequest } from '../step/dry-run.ts';
 import type { Position, Step } from '../step/position.ts';
 import { type Departure, takeStep } from '../step/take-step.ts';
-import { recordsOf } from './dry-run.ts';
 import type { Order } from './order.ts';
+import { recordsOf } from './records.ts';
 
 const SAFE_METHODS = new Set(['GET', 'HEAD', 'OPTIONS', 'TRACE']);
 const MAX_TRIES_PER_PAGE = 10;
@@ -93,7 +93,7 @@ export async function* previewLocally(
   access: Access,
   { pages, send }: Pick<Tour, 'pages' | 'send'>,
 ): AsyncIterable<Sighting> {
-  const { job, vars = {}, offset = 0, limit = 0, state = DEFAULT_STATE } = order;
+  const { job, vars = {}, state = DEFAULT_STATE } = order;
   // A refresh token that the server has replaced must be saved, even by a preview.
   if (rotatesSecrets(job)) await openStateFolder(state);
   const scratch = await mkdtemp(join(tmpdir(), 'fetchline-'));
@@ -105,11 +105,9 @@ export async function* previewLocally(
       new BodyFiles(folderBlobs(scratch), 'files/', () => 'names/'),
     );
     const tour = { context, pages, send, patienceMs: PATIENCE_MS };
-    let count = 0;
     for await (const [position] of recordsOf(order)) {
-      if (++count <= offset) continue;
       const isSkipped = !position || (yield* visit(tour, position));
-      if (!isSkipped || (limit > 0 && count >= offset + limit)) return;
+      if (!isSkipped) return;
     }
   } finally {
     await context?.connections.destroy();

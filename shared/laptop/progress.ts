@@ -5,16 +5,14 @@ import type { Progress } from '../ports.ts';
 import { type Stage, stageItem } from '../run/stage.ts';
 import { type LaneStageState, laneStage, RUN_STAGE, type RunState } from '../run/state.ts';
 
-export type RunProgress = Progress;
-
 const SUMMED = ['succeeded', 'failed', 'skipped', 'unfinished', 'requests', 'rows'] as const;
 
 export class LaneSum {
-  readonly progress: RunProgress = { succeeded: 0, failed: 0, skipped: 0, unfinished: 0, requests: 0, rows: 0 };
-  readonly #lanes: RunProgress[] = [];
+  readonly progress: Progress = { succeeded: 0, failed: 0, skipped: 0, unfinished: 0, requests: 0, rows: 0 };
+  readonly #lanes: Progress[] = [];
 
   /** Called for every step, so it doesn't visit the other lanes. */
-  set(lane: number, latest: RunProgress): void {
+  set(lane: number, latest: Progress): void {
     const before = this.#lanes[lane];
     for (const name of SUMMED) this.progress[name] += latest[name] - (before?.[name] ?? 0);
     this.progress.total = latest.total;

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { BigIntStats } from 'node:fs';
 import { open, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
@@ -46,7 +46,7 @@ export function folderBlobs(dir: string): Blobs {
 
     // One process works in a folder at a time, so an earlier upload to the same place is dead, and its room is needed.
     async beginUpload(location) {
-      const upload = createHash('sha256').update(location).digest('hex').slice(0, 32);
+      const upload = hash('sha256', location).slice(0, 32);
       await replaceFile(scratch, join(uploads, upload), '');
       return upload;
     },

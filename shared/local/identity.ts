@@ -1,5 +1,5 @@
 // `.work/run.json`: which run a folder holds, so that only the same command resumes it.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { UsageError } from '../job/errors.ts';
@@ -11,16 +11,17 @@ const identitySchema = z.object({
   run: z.string(),
   /** A digest for each thing that must not change, by the name that a user knows it by. */
   fingerprint: z.record(z.string(), z.string()),
-  /** What a rerun needs of this machine: where the job's relative paths start, the ranges that were allowed, and its state. */
+  /** For `rerun`: where the job's relative paths start, and the ranges that were allowed. */
   jobFolder: z.string().optional(),
   networks: z.array(z.string()).optional(),
+  /** For `stop`, which may have to end the run itself. */
   state: z.string().optional(),
 });
 export type Identity = z.infer<typeof identitySchema>;
 export type Fingerprint = Identity['fingerprint'];
 
 export function fingerprintOf(parts: Record<string, unknown>): Fingerprint {
-  const digest = (value: unknown) => createHash('sha256').update(JSON.stringify(value)).digest('hex');
+  const digest = (value: unknown) => hash('sha256', JSON.stringify(value));
   return Object.fromEntries(Object.entries(parts).map(([name, value]) => [name, digest(value)]));
 }
 

@@ -1,6 +1,6 @@
 // An item is a folder, and each version a file named by its number. Only one writer can create that file,
 // so compare-and-set holds across processes, with no lock for a killed one to leave behind.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
@@ -19,7 +19,7 @@ const latest = (versions: number[]) => Math.max(0, ...versions);
 export function folderLedger(dir: string): Ledger {
   const { ledger, scratch } = layoutOf(dir);
   // Keys may be long, hold slashes, or differ only in case.
-  const folderOf = (key: string) => join(ledger, createHash('sha256').update(key).digest('hex').slice(0, 32));
+  const folderOf = (key: string) => join(ledger, hash('sha256', key).slice(0, 32));
 
   // Many lanes report to one item. In turn, those that lose find out before they have written and synced a file.
   const writers = new Map<string, LimitFunction>();

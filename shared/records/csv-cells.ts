@@ -1,3 +1,4 @@
+// Not a CSV library, which would neither number a bad row's line nor give back the lines that an unclosed quote took in.
 import { appendWithinLimit } from './entry.ts';
 import type { Line } from './lines.ts';
 

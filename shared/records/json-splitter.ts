@@ -1,5 +1,5 @@
 // Finds where each record of a JSON file starts and ends, without parsing it. Each is then parsed alone,
-// so that one that is malformed, too large or too deep fails without taking the file with it.
+// so that one that is malformed, too large or too deep fails without taking the file with it, as it would in a streaming parser.
 import { appendWithinLimit, UnreadableFile } from './entry.ts';
 
 const isSpace = (char: string) => char === ' ' || char === '\n' || char === '\r' || char === '\t';

@@ -1,3 +1,4 @@
+// Not readline, which holds a line of any length, and drops the endings that a quoted cell must keep.
 import { appendWithinLimit } from './entry.ts';
 
 export interface Line {

@@ -2,7 +2,8 @@
 import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { expect, test } from 'vitest';
-import { hasPython } from '../../cdk/python.ts';
+import { parseJob } from '../../shared/job/index.ts';
+import { usesPython } from '../../shared/job-needs.ts';
 import { build, hosts, jobFile, permissions, token } from './build-stack.ts';
 
 const request = { url: 'https://api.example.com/' };
@@ -28,7 +29,9 @@ test.each([
 });
 
 test("a child's Python is found", () => {
-  expect(hasPython({ request, then: { request, retry: { script: { python: 'pass' } } } })).toBe(true);
+  expect(usesPython(parseJob({ name: 'a', request, then: { request, retry: { script: { python: 'pass' } } } }))).toBe(
+    true,
+  );
 });
 
 test.each([

@@ -31,12 +31,23 @@ test('with no Linux build, the stack has an error that says how to get one', () 
   expect(chooseFrom([]).errors).toEqual([expect.stringMatching(/npm install .*monty-linux-arm64-gnu@\d/)]);
 });
 
-test.runIf(process.platform === 'linux')("a Python job's worker has the interpreter for its own processor", () => {
+function workerFor(keys: object) {
   const folder = scratchFolder();
   const job = join(folder, 'job.json');
-  writeFileSync(job, JSON.stringify({ request: { url: 'https://api.test/' }, error: { script: { python: 'pass' } } }));
+  writeFileSync(job, JSON.stringify({ request: { url: 'https://api.test/' }, ...keys }));
   const { Resources } = synthesize({ jobs: [job] }, folder);
   const { Properties, Metadata } = Object.values<any>(Resources).find(({ Type }) => Type === 'AWS::Lambda::Function');
   const cpu = { arm64: 'arm64', x86_64: 'x64' }[Properties.Architectures[0] as string];
-  expect(readdirSync(join(folder, Metadata['aws:asset:path']))).toContain(`monty.linux-${cpu}-gnu.node`);
+  return { cpu, files: readdirSync(join(folder, Metadata['aws:asset:path'])) };
+}
+
+test.runIf(process.platform === 'linux')("a Python job's worker has the interpreter for its own processor", () => {
+  const { cpu, files } = workerFor({ error: { script: { python: 'pass' } } });
+  expect(files).toContain(`monty.linux-${cpu}-gnu.node`);
+});
+
+test('a body that only looks like a Python script brings no interpreter', () => {
+  const body = { json: { script: { python: 'pass' } } };
+  const { cpu, files } = workerFor({ request: { url: 'https://api.test/', method: 'POST', body } });
+  expect([cpu, files.filter((name) => name.endsWith('.node'))]).toEqual(['arm64', []]);
 });

@@ -59,3 +59,12 @@ test('it prints before its input has ended', async () => {
   child.stdin.end('{"id":2}\n');
   expect(jsonLines((await ended).stdout)).toHaveLength(1001);
 });
+
+test("it reads an incremental job's place from --state", async () => {
+  const { write, fetchline } = workspace();
+  const api = await serve(() => ({ json: { at: 9 } }));
+  write('job.json', { request: { url: `${api.url}/{{ since }}` }, incremental: { value: 'body.at', start: 1 } });
+  const args = ['run', 'job.json', '--state', 'kept'];
+  await fetchline(args);
+  expect(jsonLines((await fetchline([...args, '--dry-run'])).stdout)).toMatchObject([{ url: `${api.url}/9` }]);
+});

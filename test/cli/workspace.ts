@@ -9,7 +9,7 @@ import { dirname, join, resolve } from 'node:path';
 import { onTestFinished } from 'vitest';
 
 export const NODE = process.env.FETCHLINE_TEST_NODE ?? process.execPath;
-export const COMMAND = resolve('dist/cli/fetchline.js');
+const COMMAND = resolve('dist/cli/fetchline.js');
 
 export const jsonLines = (text: string): any[] =>
   text

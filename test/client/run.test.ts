@@ -38,6 +38,14 @@ test('CSV rows come back as text, quotes and line breaks included', async () => 
   await finished.close();
 });
 
+test('a CSV of one column keeps its empty cells, and one that is longer than a chunk', async () => {
+  const { url } = await echo();
+  const records = ['', 'é'.repeat(100_000), ''].map((text) => ({ text }));
+  const finished = await run(echoJob(url, 'csv'), { records });
+  expect(await all(finished.rows())).toEqual(records);
+  await finished.close();
+});
+
 test.each(['jsonl', 'json', 'csv'])('no records give no rows in %s', async (format) => {
   const finished = await run(echoJob('http://127.0.0.1:1', format), { records: [] });
   expect(await all(finished.rows())).toEqual([]);

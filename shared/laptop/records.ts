@@ -1,0 +1,32 @@
+// An order's records, for a dry run or a preview. A real run has the engine read them.
+import { createReadStream } from 'node:fs';
+import { readRecords } from '../input/index.ts';
+import { folderBlobs } from '../local/blobs.ts';
+import { findInput } from '../local/input-file.ts';
+import { readLeftovers } from '../run/leftovers.ts';
+import { positionsOf } from '../run/slices.ts';
+import type { Position } from '../step/position.ts';
+import type { Order } from './order.ts';
+
+async function* everyRecord({ input, leftovers, records = [{}] }: Order): AsyncIterable<Position[]> {
+  let index = 0;
+  if (leftovers) {
+    yield* readLeftovers(folderBlobs(leftovers.folder), '', leftovers.inDoubt);
+  } else if (input === undefined) {
+    for (const record of records) yield positionsOf(index++, record);
+  } else {
+    const { path, pipe } = await findInput(input);
+    for await (const batch of readRecords(pipe?.() ?? createReadStream(path), path))
+      for (const entry of batch) yield positionsOf(index++, 'record' in entry ? entry.record : entry.problem);
+  }
+}
+
+/** The positions of each record within the order's offset and limit. */
+export async function* recordsOf(order: Order): AsyncIterable<Position[]> {
+  const { offset = 0, limit = 0 } = order;
+  let seen = 0;
+  for await (const positions of everyRecord(order)) {
+    if (++seen > offset) yield positions;
+    if (limit > 0 && seen >= offset + limit) return;
+  }
+}

@@ -1,0 +1,70 @@
+// What the construct, its worker and the client must agree on.
+import { hash } from 'node:crypto';
+import * as z from 'zod';
+
+/** Every metric is a count, to be summed, with the tenant as its one dimension. */
+export const METRICS = {
+  namespace: 'Fetchline',
+  dimension: 'tenant',
+  /** By status. A refused message is a failed run. */
+  runs: { succeeded: 'RunsSucceeded', failed: 'RunsFailed', stopped: 'RunsStopped', skipped: 'RunsSkipped' },
+  recordsFailed: 'RecordsFailed',
+  requests: 'Requests',
+  rows: 'Rows',
+  deadLetters: 'DeadLettersHandled',
+} as const;
+
+/** What a stack tells its worker, in a file beside the bundle: Lambda's environment holds only 4 KB. */
+export interface Deployment {
+  tenant: string;
+  jobs: { definition: unknown; networks: string[] }[];
+  secrets: {
+    name: string;
+    hosts: string[];
+    /** Jobs sent whole in a message may use it too. */
+    inline?: boolean;
+    /** Its ARN or name in Secrets Manager, if that is plain text at synth. It then takes no room in the environment. */
+    id?: string;
+  }[];
+  /** A name that starts with `prefix` is the secret of that very name in Secrets Manager. The longest prefix counts. */
+  secretPrefixes: { prefix: string; hosts: string[]; inline?: boolean }[];
+  /** `arn` is there if it is plain text at synth. */
+  signingRoles: { name: string; hosts: string[]; externalId?: string; arn?: string }[];
+  retentionMs: number;
+}
+export const DEPLOYMENT_FILE = 'deployment.json';
+
+/**
+ * Where, from the bundle, a job's file or folder is deployed. It goes by the path as the job writes it, which may
+ * be absolute or start with `..`, and so is the same whichever machine synthesized the stack.
+ */
+export const bundledPath = (job: string, written: string): string =>
+  `job-files/${hash('sha256', `${job}\n${written}`).slice(0, 32)}`;
+
+/** The rest of it, which is known only once CloudFormation has made the resources. */
+export const workerEnvironment = z.object({
+  FETCHLINE_REQUEST_QUEUE: z.string(),
+  FETCHLINE_DEAD_LETTER_QUEUE: z.string(),
+  FETCHLINE_RESULT_QUEUE: z.string(),
+  FETCHLINE_BUCKET: z.string(),
+  /** Names, with commas between. */
+  FETCHLINE_INPUT_BUCKETS: z.string().optional(),
+  FETCHLINE_OUTPUT_BUCKETS: z.string().optional(),
+  FETCHLINE_TABLE: z.string(),
+  /** JSON: the name and ARN of each secret that has no `id` in the deployment. */
+  FETCHLINE_SECRET_ARNS: z.string(),
+  /** The same for signing roles. */
+  FETCHLINE_ROLE_ARNS: z.string().optional(),
+});
+export type WorkerEnvironment = z.infer<typeof workerEnvironment>;
+
+/** How often the request queue delivers a message before it moves it to the dead-letter queue. */
+export const MAX_RECEIVES = 10;
+
+/** The bucket's two folders. */
+export const INPUTS_PREFIX = 'inputs/';
+export const RUNS_PREFIX = 'runs/';
+/** What the client uploads. Unlike a user's own files under `inputs/`, it expires. */
+export const UPLOADS_PREFIX = `${INPUTS_PREFIX}_submitted/`;
+/** No job's name can start so, which keeps whole jobs out of a deployed job's folder. */
+export const INLINE_RUNS_PREFIX = `${RUNS_PREFIX}_inline/`;

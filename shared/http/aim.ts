@@ -6,6 +6,7 @@ import type { Body } from './body/index.ts';
 import { type Header, header, isNamed, withHeader } from './headers.ts';
 import { pairsOf, withParameter } from './query.ts';
 import type { Redactor } from './redactor.ts';
+import type { HttpRequest } from './request.ts';
 import { encode } from './url.ts';
 
 export interface Parameter {
@@ -48,15 +49,25 @@ export function aimQuery(url: URL, { name, value, isEncoded, isDefault }: Parame
   return withParameter(url, name, pairs);
 }
 
-function hasValue({ text = '' }: Body, dottedPath: string): boolean {
-  if (!text.startsWith('{')) return new URLSearchParams(text).has(dottedPath);
-  return dottedPath.split('.').reduce<unknown>((value, key) => Object(value)[key], parseJson(text)) !== undefined;
+function valueIn({ text = '' }: Body, dottedPath: string): unknown {
+  if (!text.startsWith('{')) return new URLSearchParams(text).get(dottedPath) ?? undefined;
+  return dottedPath.split('.').reduce<unknown>((value, key) => Object(value)[key], parseJson(text));
+}
+
+/** What a request has for a paging parameter. */
+export function valueSent(
+  { url, headers, body }: HttpRequest,
+  name: string,
+  place: Parameter['in'] = 'query',
+): unknown {
+  if (place === 'body') return body && valueIn(body, name);
+  return place === 'header' ? headers.find(isNamed(name))?.value : url.searchParams.get(name);
 }
 
 export function aimBody(body: Body, { name, value, isDefault }: Parameter): Body {
   if (!body.withValue)
     throw new RecordError('input', 'Paging in the body needs a json or form body. In any other, use {{ cursor }}.');
-  return isDefault && hasValue(body, name) ? body : body.withValue(name, value);
+  return isDefault && valueIn(body, name) !== undefined ? body : body.withValue(name, value);
 }
 
 export function aimHeaders(

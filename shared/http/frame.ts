@@ -89,16 +89,12 @@ async function fillFrame(job: Job, scope: Scope, reach: Reach, aim: Aim, secrets
     : DEFAULT_HEADERS;
   const headersWith = async (bodyText: string | undefined): Promise<Header[]> => {
     const filled = await fillHeaders(
+      defaults,
       job.request,
       aim.overlay,
       signsBody ? vault.filling({ ...scope, bodyText }, secretsUsed) : filling,
     );
-    return aimHeaders(
-      [...defaults.filter(({ name }) => !filled.some(isNamed(name))), ...filled],
-      parametersIn('header', aim, method),
-      aim.edits,
-      vault.redactor,
-    );
+    return aimHeaders(filled, parametersIn('header', aim, method), aim.edits, vault.redactor);
   };
   // The body depends on Content-Type, and a signature on the body.
   let headers = await headersWith('');

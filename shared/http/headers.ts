@@ -45,29 +45,29 @@ function headersOf(name: string, value: Json, isCredential?: true): Header[] {
 /** The body may hold one, and a signature is a credential either way. */
 const isMadeFromSecret = (template: unknown): boolean => readsSecret(template) || reads(template, 'bodyText');
 
-async function ownHeaders(given: Job['request']['headers'], filling: Filling): Promise<Header[]> {
-  const values = await settle(given, filling);
-  return Object.entries(values).flatMap(([name, value]) =>
-    headersOf(name, value, isMadeFromSecret(given instanceof Setting ? given : given[name]) || undefined),
-  );
+/** Each name that `given` has takes the place of that in `under`, even if its value is `null`. */
+async function laidOver(under: Header[], given: Job['request']['headers'], filling: Filling): Promise<Header[]> {
+  const values = Object.entries(await settle(given, filling));
+  return [
+    ...under.filter((each) => !values.some(([name]) => isNamed(name)(each))),
+    ...values.flatMap(([name, value]) =>
+      headersOf(name, value, isMadeFromSecret(given instanceof Setting ? given : given[name]) || undefined),
+    ),
+  ];
 }
 
-/** The headers that the job asks for. Those that it names win over a record's fields. */
+/** The headers that the job asks for. Those that it names win over a record's fields, and both over `defaults`. */
 export async function fillHeaders(
+  defaults: Header[],
   request: Job['request'],
   overlay: RequestOverlay | undefined,
   filling: Filling,
 ): Promise<Header[]> {
-  let own = await ownHeaders(request.headers, filling);
-  if (overlay?.headers) {
-    const replaced = Object.keys(await settle(overlay.headers, filling)).map(isNamed);
-    own = [
-      ...own.filter((each) => !replaced.some((matches) => matches(each))),
-      ...(await ownHeaders(overlay.headers, filling)),
-    ];
-  }
+  let named = await laidOver(defaults, request.headers, filling);
+  if (overlay?.headers) named = await laidOver(named, overlay.headers, filling);
   const pattern = await settle(overlay?.headersFromRecord ?? request.headersFromRecord, filling);
-  if (!pattern) return own;
+  if (!pattern) return named;
+  const own = named.filter((each) => !defaults.includes(each));
   const fields = Object.entries(filling.scope.record as JsonObject).filter(
     ([name]) => pattern.matchesWhole(name) && !own.some(isNamed(name)),
   );
@@ -77,5 +77,6 @@ export async function fillHeaders(
       'input',
       `request.headersFromRecord matches the field ${JSON.stringify(badName)}, which is not a valid header name.`,
     );
-  return [...own, ...fields.flatMap(([name, value]) => headersOf(name, value))];
+  const fromRecord = fields.flatMap(([name, value]) => headersOf(name, value));
+  return [...named.filter(({ name }) => !fromRecord.some(isNamed(name))), ...fromRecord];
 }

@@ -6,7 +6,15 @@ import { BINDINGS, ownFunctions } from './functions.ts';
 import { isObject } from './json.ts';
 import { LinearRegExp } from './linear-regexp.ts';
 import { onlySigns } from './signing.ts';
-import { allNodes, isCallTo, pathsNeeded, pathsRead, plainPathOf, type SyntaxNode } from './syntax-tree.ts';
+import {
+  allNodes,
+  isCallTo,
+  pathsNeeded,
+  pathsRead,
+  plainPathOf,
+  restoreRegExps,
+  type SyntaxNode,
+} from './syntax-tree.ts';
 
 /** The names that an expression sees. */
 export type Scope = Record<string, unknown> & { [BINDINGS]?: Record<string, unknown>; [ABOVE]?: Scope };
@@ -59,6 +67,7 @@ export class Expression {
       throw new ExpressionSyntaxError(`"${this.source}" is not a JSONata expression: ${messageOf(error)}`);
     }
     const root = this.#compiled.ast() as SyntaxNode;
+    restoreRegExps(root);
     checkExpression(root, this.source, place);
     this.plainPath = plainPathOf(root);
     this.pathsRead = pathsRead(root);

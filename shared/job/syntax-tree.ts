@@ -79,3 +79,12 @@ export function pathsNeeded(root: SyntaxNode): string[][] {
     .flatMap((node) => pathsRead(node));
   return pathsRead(root).filter((path) => !tested.some((each) => each.every((name, at) => name === path[at])));
 }
+
+/** JSONata copies the left of `??` and `?:` through JSON, which empties the copy's regular expressions. */
+export function restoreRegExps(root: SyntaxNode): void {
+  const nodes = allNodes(root).filter(({ type }) => type === 'regex');
+  const whole = new Map(
+    nodes.filter(({ value }) => value instanceof RegExp).map((node) => [node.position, node.value]),
+  );
+  for (const node of nodes) node.value = whole.get(node.position);
+}

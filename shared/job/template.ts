@@ -27,10 +27,12 @@ function readExpression(text: string, from: number, place: Place): { expression:
   throw firstError ?? new UsageError(`"{{" is never closed. To send it as text, write {{ '{{' }}`);
 }
 
-function emptyMessage({ source, pathsRead, readsSecret }: Expression, { record, vars }: Scope): string {
+function emptyMessage({ source, pathsRead, readsSecret }: Expression, { record, vars, bodyText }: Scope): string {
   const namesIn = (value: unknown): string =>
     (isObject(value) && Object.keys(value).slice(0, 50).join(', ')) || 'nothing';
   const reads = (name: string): boolean => pathsRead.some(([first]) => first === name);
+  if (reads('bodyText') && bodyText === undefined)
+    return `{{ ${source} }} is empty. Only request.headers has bodyText, and only with a json, form, text or xml body.`;
   if (readsSecret && !reads('record')) return `{{ ${source} }} is empty. Is the secret JSON, with that field?`;
   const otherNames = reads('vars') ? ` The vars are: ${namesIn(vars)}.` : '';
   return `{{ ${source} }} is empty. This record has: ${namesIn(record)}.${otherNames}`;

@@ -1,9 +1,10 @@
 // What `offset` and `page` paging share: the cursor is a number that we work out.
+import { type Parameter, valueSent } from '../http/aim.ts';
 import type { Json } from '../job/json.ts';
 import type { Page, Paginator } from './paginator.ts';
 import { numberIn } from './total.ts';
 
-/** Without a `start`, one in the job's own query is where paging begins. */
+/** Without a `start`, one in the job's own request is where paging begins. */
 export const countsFrom = (
   name: string,
   start: Json | undefined,
@@ -15,6 +16,6 @@ export const countsFrom = (
 });
 
 /** The number that asked for this page. */
-export function askedFor(name: string, { number, cursor, askedAt }: Page): number {
-  return (number === 1 ? numberIn(askedAt.searchParams.get(name)) : undefined) ?? Number(cursor);
+export function askedFor(name: string, place: Parameter['in'] | undefined, { number, cursor, request }: Page): number {
+  return (number === 1 ? numberIn(valueSent(request, name, place)) : undefined) ?? Number(cursor);
 }

@@ -1,11 +1,13 @@
+import { unescape as percentDecode } from 'node:querystring';
 import type { Aim, Parameter } from '../http/aim.ts';
 import { RecordError } from '../job/errors.ts';
 import { after, type Eventual } from '../job/eventual.ts';
 import type { Scope } from '../job/expression.ts';
+import type { Job } from '../job/index.ts';
 import type { Json } from '../job/json.ts';
 import { suggestion } from '../job/nearest.ts';
 import type { Paging, PagingModel } from '../job/paging-models.ts';
-import { settle } from '../job/setting.ts';
+import { expressionsIn, reads, settle } from '../job/setting.ts';
 import { cursorPaginator } from './cursor.ts';
 import { jiraPaginator } from './jira.ts';
 import { linkPaginator } from './link.ts';
@@ -72,4 +74,12 @@ export function aimOf({ model, size, hasPresetSize, paginator }: Pager, page: nu
     overlay: page > 1 ? model.request : undefined,
     parameters: all.map((each): Parameter => ({ ...each, in: place })),
   };
+}
+
+/** `cursor` as templates see it. They encode what they put in a URL, so one that came encoded is decoded, unless they take it raw. */
+export function cursorInTemplates({ model }: Pager, request: Job['request'], cursor: Json): Json {
+  if (model.type === 'script') return null;
+  if (!model.encoded || model.param || typeof cursor !== 'string') return cursor;
+  const isTakenRaw = expressionsIn([request, model.request]).some((each) => each.isRaw && reads(each, 'cursor'));
+  return isTakenRaw ? cursor : percentDecode(cursor.replaceAll('+', ' '));
 }

@@ -4,8 +4,8 @@ import type { Page, Paginator } from './paginator.ts';
 import { totalOf } from './total.ts';
 
 /** Moves by the items received, so a server that lowers the page size loses us none. */
-export function offsetPaginator({ param = 'offset', start, total }: PagingModel): Paginator {
-  const after = (page: Page): number => askedFor(param, page) + (page.items?.length ?? 0);
+export function offsetPaginator({ param = 'offset', start, total, in: place }: PagingModel): Paginator {
+  const after = (page: Page): number => askedFor(param, place, page) + (page.items?.length ?? 0);
   return {
     ...countsFrom(param, start, 0),
     next: async (page) => (page.items?.length ? after(page) : undefined),

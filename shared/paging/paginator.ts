@@ -1,5 +1,6 @@
 // The one contract that every paging type meets. Paginators hold no state: the place in the pages is data.
 import type { Aim, Parameter } from '../http/aim.ts';
+import type { HttpRequest } from '../http/request.ts';
 import type { ResponseHeaders } from '../http/wire.ts';
 import type { Scope } from '../job/expression.ts';
 import type { Json } from '../job/json.ts';
@@ -21,7 +22,7 @@ export interface Page {
   number: number;
   /** What asked for it. */
   cursor: Json;
-  askedAt: URL;
+  request: HttpRequest;
   /** Where it came from, after redirects. */
   url: URL;
   headers: ResponseHeaders;

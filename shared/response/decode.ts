@@ -1,4 +1,5 @@
 // A body's bytes become the `body` that expressions see.
+import { isUtf8 as isUtf8Bytes } from 'node:buffer';
 // Node 20's own TextDecoder reads windows-1252 as Latin-1.
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding-lite.js';
 import { messageOf, RecordError } from '../job/errors.ts';
@@ -74,6 +75,11 @@ function bodyIn(bytes: Buffer, type: MediaType, as: ReadAs): Eventual<Decoded> {
   if (bytes.length === 0 || as === 'file') return { body: null };
   const format = as !== 'auto' ? as : isJsonType(type) ? 'json' : isTextType(type) ? 'text' : 'base64';
   if (format === 'base64') return { body: bytes.toString('base64'), bodyEncoding: 'base64' };
+  if (format === 'text' && !type.charset && /(xml|html)$/.test(type.essence) && !isUtf8Bytes(bytes)) {
+    // Markup may declare its charset itself.
+    const kind = type.essence.endsWith('html') ? 'html' : 'xml';
+    return import('./markup/charset.ts').then(({ markupText }) => ({ body: markupText(bytes, type, kind) }));
+  }
   return after<Json, Decoded>(READERS[format](textIn(bytes, type)), (body) => ({ body }));
 }
 

@@ -31,8 +31,14 @@ function isAlsoRow({ errors }: Job['output'], { reply, failure }: Attempt): bool
   return cause !== undefined && hasStatus(errors, cause);
 }
 
-async function inlineRows({ output }: Job, attempt: Attempt, result: Result, reading: Reading): Promise<string[]> {
-  const scope = scopeAfter(attempt, result, reading.markup);
+async function inlineRows(
+  { job: { output }, run }: RunFacts,
+  attempt: Attempt,
+  result: Result,
+  reading: Reading,
+): Promise<string[]> {
+  // It may have failed before its names were worked out.
+  const scope = { ...scopeAfter(attempt, result, reading.markup), run, parent: attempt.position.ancestors?.at(-1) };
   // A failure has no items, so a filter on them can't speak of it.
   const where = reads(output.where, 'item') ? undefined : output.where;
   try {
@@ -59,7 +65,7 @@ export async function fail(
   );
   const result = resultOf(facts, attempt, failedBody(job, attempt, reading), error);
   return {
-    rows: isAlsoRow(job.output, attempt) ? await inlineRows(job, attempt, result, reading) : [],
+    rows: isAlsoRow(job.output, attempt) ? await inlineRows(facts, attempt, result, reading) : [],
     errors: [JSON.stringify(result)],
     ending: 'failed',
     error,

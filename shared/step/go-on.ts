@@ -25,7 +25,7 @@ function turn(
     number: position.page,
     cursor,
     url,
-    askedAt: attempt.request.url,
+    request: attempt.request,
     headers,
     items,
     learned,

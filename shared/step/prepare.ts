@@ -8,7 +8,7 @@ import { type Scope, scopeAbove } from '../job/expression.ts';
 import type { Job } from '../job/index.ts';
 import { type Json, parseOwnJson } from '../job/json.ts';
 import { settle } from '../job/setting.ts';
-import { aimOf, type Pager, pagerOf } from '../paging/index.ts';
+import { aimOf, cursorInTemplates, type Pager, pagerOf } from '../paging/index.ts';
 import type { Attempt } from './attempt.ts';
 import type { StepContext } from './context.ts';
 import { addKey } from './idempotency.ts';
@@ -83,7 +83,7 @@ function buildPage(preparing: Preparing, pager: Pager, cursor: Json): Eventual<v
   attempt.cursor = cursor;
   if (cursor === false && pager.model.type === 'script') return;
   scope.page = position.page;
-  scope.cursor = pager.model.type === 'script' ? null : cursor;
+  scope.cursor = cursorInTemplates(pager, job.request, cursor);
   return after(buildRequest(job, scope, reach, aimOf(pager, position.page, cursor)), (request) => {
     attempt.jar = new Jar(request.accumulate, redactor, now, position.cookies);
     if (reach.vault.grant?.cookies) attempt.jar.share(reach.vault.grant.cookies);

@@ -65,6 +65,15 @@ function shownRecord(
   return Object.fromEntries(Object.entries(record).filter(([name]) => isUsed(name) === (output.record === 'used')));
 }
 
+/** A child's record is a row of the job above, and so may hold a secret that the server echoed. */
+const failedRecord = ({ position, redactor }: Attempt, record: JsonObject): JsonObject =>
+  position.ancestors ? (redactor.maskJson(record) as JsonObject) : record;
+
+function parentOf(attempt: Attempt): JsonObject | undefined {
+  const parent = attempt.position.ancestors?.at(-1);
+  return parent && failedRecord(attempt, parent);
+}
+
 /** Keys that don't apply are undefined, and so left out of the JSON. */
 export function resultOf({ run, job }: RunFacts, attempt: Attempt, decoded?: Decoded, error?: ErrorReport): Result {
   const { position, request, reply, redactor } = attempt;
@@ -76,8 +85,8 @@ export function resultOf({ run, job }: RunFacts, attempt: Attempt, decoded?: Dec
     page,
     retries,
     outcome: error ? 'error' : 'success',
-    record: position.problem ? undefined : error ? record : shownRecord(job, record),
-    parent: error && position.ancestors?.at(-1),
+    record: position.problem ? undefined : error ? failedRecord(attempt, record) : shownRecord(job, record),
+    parent: error && parentOf(attempt),
     matched: attempt.matched,
     request: request && { method: request.method, url: shownUrl(request, redactor) },
     status: reply?.status,

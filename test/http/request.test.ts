@@ -76,3 +76,21 @@ test("a record's header text is data, and a bad line fails that record alone", a
   expect(api.requests).toMatchObject([{ headers: { a: '{{ 1 }}, 2' } }, { headers: { b: '3' } }]);
   expect(run.kinds).toEqual({ 1: 'input' });
 });
+
+test("null leaves out a default header, and a record's field replaces one", async () => {
+  const api = await inTurn(ok);
+  const request = { url: api.url, headers: { 'accept-encoding': '{{ null }}' }, headersFromRecord: 'Accept' };
+  await runJob({ request }, { records: [{ Accept: 'text/csv' }] });
+  expect(api.requests[0].headers).toMatchObject({ accept: 'text/csv', 'user-agent': 'fetchline' });
+  expect(api.requests[0].headers).not.toHaveProperty('accept-encoding');
+});
+
+test.each([
+  [{ headers: { Sum: '{{ bodyText }}' }, body: { base64: 'YQ==' } }, 'only with a json, form, text or xml body'],
+  [{ idempotencyKey: { header: 'Key', value: '{{ record.id }}' } }, 'is empty, so it would not tell'],
+])('%j is not sent, and says why', async (keys, message) => {
+  const api = await inTurn(ok);
+  const { errors } = await runJob({ request: { url: api.url, method: 'POST', ...keys } }, { records: [{ id: '' }] });
+  expect(errors[0].error.message).toContain(message);
+  expect(api.requests).toEqual([]);
+});

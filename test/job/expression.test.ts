@@ -12,6 +12,8 @@ const evaluate = async (source: string, scope = { record }) =>
 
 test.each([
   ['record.id', '9007199254740993'],
+  ['$match("abb", /b+/).match ?? "none"', '"bb"'],
+  ['$replace("aB", /b/i, "x") ?: $match("c", /c/).match ?? 1', '"ax"'],
   ['record.id > 9007199254740992', 'true'],
   ['record.id = 9007199254740993', 'true'],
   ['record.id = 9007199254740992', 'false'],

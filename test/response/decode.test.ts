@@ -12,6 +12,14 @@ async function fetched(reply: object, response = {}) {
 test.each([
   ['auto', 'text/plain; charset=windows-1252', Buffer.from([0x80, 0xe9]), '€é'],
   ['auto', 'text/plain; charset="Shift_JIS"', Buffer.from([0x93, 0xfa]), '日'],
+  [
+    'auto',
+    'text/xml',
+    Buffer.from('<?xml version="1.0" encoding="latin1"?><é/>', 'latin1'),
+    expect.stringContaining('<é/>'),
+  ],
+  ['text', 'text/html', Buffer.from('<meta charset=latin1>é', 'latin1'), '<meta charset=latin1>é'],
+  ['auto', 'text/html', Buffer.from([0xe9]), 'parse'],
   ['auto', 'application/json', '\uFEFF[1]', [1]],
   ['auto', 'text/plain; charset=utf-16', Buffer.from('\uFEFFé', 'utf16le').swap16(), 'é'],
   ['auto', 'text/plain', Buffer.from([0xe9]), 'parse'],

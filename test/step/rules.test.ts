@@ -78,3 +78,20 @@ test('a job that is not enabled needs no secret and sends nothing', async () => 
   const run = await runJob({ enabled: false, request: { url: 'http://127.0.0.1:9/{{ secret.absent }}' } });
   expect([run.summary.status, run.summary.requests, run.files.has('rows.jsonl')]).toEqual(['skipped', 0, true]);
 });
+
+test('an inline row sees the run, though its record failed before its vars were worked out', async () => {
+  const { rows } = await runJob({
+    vars: { a: '{{ record.a }}' },
+    request: { url: 'https://a.test' },
+    output: { errors: 'inline', row: '[run.id, error.kind]' },
+  });
+  expect(rows).toEqual([['r1', 'input']]);
+});
+
+test("a child's error does not show a secret that the server echoed into its record", async () => {
+  const api = await inTurn(({ url }) => ({ json: [{ self: url }] }), { status: 404 });
+  const auth = { type: 'apiKey', query: 'key', value: '{{ secret.key }}' };
+  const job = { request: { url: api.url }, auth, response: { items: 'body' }, then: { request: { url: api.url } } };
+  const { errors } = await runJob(job, { secrets: { key: 's3cret-1' } });
+  expect(errors).toMatchObject([{ record: { self: '/?key=***' } }]);
+});

@@ -120,3 +120,11 @@ test.each([
     expect(everything).not.toMatch(/Str4y|T0ken/);
   }
 });
+
+test('a login sends its idempotency key, and its text is the token even if it reads as a number', async () => {
+  const [login, api] = [await inTurn(form('12e5', 'text/plain')), await inTurn(ok)];
+  const auth = { type: 'session', login: { url: login.url, idempotencyKey: 'Key' }, token: 'body' };
+  await runJob({ request: { url: api.url }, auth });
+  expect(login.requests[0].headers.key).toMatch(/^[\da-f-]{36}$/);
+  expect(api.requests[0].headers.authorization).toBe('Bearer 12e5');
+});

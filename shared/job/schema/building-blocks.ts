@@ -103,6 +103,10 @@ export function jsonTemplate(place: Place = 'request'): z.ZodType<JsonTemplate, 
   return z.custom<Json>().transform((value, context) => convert(value, context, []));
 }
 
+/** For a key that takes any text, where a template would otherwise be sent as it is written. */
+export const untemplated = <Schema extends z.ZodType>(schema: Schema): Schema =>
+  schema.refine((given) => !isTemplate(given), 'must be a plain value');
+
 const mapFromRecord = templated(
   z
     .record(z.string(), z.custom<Json>())

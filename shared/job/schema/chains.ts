@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Json } from '../json.ts';
-import { expression, section } from './building-blocks.ts';
+import { expression, section, untemplated } from './building-blocks.ts';
 import { duration, HOUR, SECOND, timeLimit } from './quantities.ts';
 
 export const poll = section({
@@ -12,7 +12,7 @@ export const poll = section({
 
 export const incremental = section({
   value: expression('row'),
-  start: z.custom<Json>().optional(),
+  start: untemplated(z.custom<Json>()).optional(),
   keep: z.enum(['max', 'last']).default('max'),
   lookback: duration.optional(),
 });

@@ -27,13 +27,15 @@ const tls = section({
   .refine(({ cert, key }) => (cert === undefined) === (key === undefined), 'needs both cert and key, or neither')
   .refine(({ cert, keyStore }) => !(cert && keyStore), 'must have either cert and key, or keyStore');
 
+const NOT_A_PROXY = 'must be a URL, or false for no proxy';
+
 /** `false` is no proxy. Nothing, from a record, is the environment's. */
 const proxyUrl = templated(
   z.union([
-    z.literal([false, 'false']).transform(() => false as const),
-    z.literal([null, '']).transform(() => undefined),
+    z.literal([false, 'false'], NOT_A_PROXY).transform(() => false as const),
+    z.literal([null, ''], NOT_A_PROXY).transform(() => undefined),
     z
-      .string()
+      .string(NOT_A_PROXY)
       .trim()
       .regex(/^(https?:\/\/|(?!.*:\/\/))\S+$/i, 'must be an http or https URL'),
   ]),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Json } from '../json.ts';
-import { expression, section, templated } from './building-blocks.ts';
+import { expression, section, templated, untemplated } from './building-blocks.ts';
 import { count } from './quantities.ts';
 import { requestOverlay } from './request.ts';
 import { script } from './rules.ts';
@@ -11,8 +11,8 @@ const name = z.string().min(1);
 export const pagingKeys = section({
   type: templated(name, 'record'),
   next: expression('paging').optional(),
-  param: name.optional(),
-  start: z.custom<Json>().optional(),
+  param: untemplated(name).optional(),
+  start: untemplated(z.custom<Json>()).optional(),
   encoded: z.boolean().optional(),
   total: expression('paging').optional(),
   totalPages: expression('paging').optional(),
@@ -24,7 +24,7 @@ export const pagingKeys = section({
       .or(z.literal('').transform(() => null)),
     'record',
   ).optional(),
-  sizeParam: name.optional(),
+  sizeParam: untemplated(name).optional(),
   in: z.enum(['query', 'header', 'body']).optional(),
   request: requestOverlay.optional(),
   while: expression('paging').optional(),

@@ -46,7 +46,10 @@ export type RequestOverlay = z.output<typeof requestOverlay>;
 
 const keyWithValue = section({
   header: templated(headerName, 'page'),
-  value: templated(text, 'page').optional(),
+  value: templated(
+    text.refine((key) => key.trim() !== '', 'is empty, so it would not tell one request from another'),
+    'page',
+  ).optional(),
   ttl: templated(timeLimit, 'page').default(DAY),
 });
 const keyHeader = z

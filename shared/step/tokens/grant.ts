@@ -87,9 +87,10 @@ export async function call({ context, reach }: Asking, request: HttpRequest, wha
       reply.status,
     );
   }
-  // Token endpoints often mislabel their JSON.
+  // Token endpoints often mislabel their JSON. But a token such as 1e5 is no number.
   const readAs = async (as: 'json' | 'auto'): Promise<Json> => (await decode(content.bytes, type, as)).body;
   const body = await readAs('json')
+    .then((json) => (typeof json === 'number' ? readAs('auto') : json))
     .catch(() => readAs('auto'))
     .catch(() => null);
   return { status: reply.status, headers: reply.headers, body, bytes: content.bytes };

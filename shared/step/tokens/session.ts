@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { Jar } from '../../http/cookies.ts';
-import { header } from '../../http/headers.ts';
+import { header, withHeader } from '../../http/headers.ts';
 import { buildRequest } from '../../http/request.ts';
 import { RecordError } from '../../job/errors.ts';
 import { Expression, type Scope } from '../../job/expression.ts';
@@ -32,6 +33,9 @@ export async function sessionGrant(
   for (const [step, login] of auth.login.entries()) {
     await vault.hold({ session: answer.body, secretNames });
     const request = await buildRequest(loginJob(context.job, login), scope, reach);
+    const key = await settle(login.idempotencyKey, { scope });
+    // A login is never sent again as the same one, so each has a new key.
+    if (key) request.headers = withHeader(request.headers, header(key.header, key.value ?? randomUUID()));
     for (const name of request.secretsUsed) secretNames.add(name);
     answer = await call(asking, request, auth.login.length > 1 ? `Login request ${step + 1}` : 'The login', jar);
   }

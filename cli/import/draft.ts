@@ -1,7 +1,9 @@
 // A job in the making, and what its user must be told about it.
+
 import { UsageError } from '../../shared/job/errors.ts';
 import { isObject, type Json, type JsonObject, textOf } from '../../shared/job/json.ts';
 import { isCredential, TOKEN_SHAPES, type Where, wordsOf } from '../credentials.ts';
+import { RESERVED } from '../init/paths.ts';
 import { hasSlot, MARKS, mapSlots, mapText, slot, templateOf } from './slots.ts';
 
 const TEMPLATED = ['vars', 'request', 'auth', 'connection'];
@@ -59,7 +61,7 @@ export class Draft {
   /** A slot for a secret. Its `value`, if known, is kept only so that it can be found elsewhere. */
   secret(label: string, value: string | undefined, what: string): string {
     const words = wordsOf(label).replace(/^x /, '').replaceAll(' ', '_').slice(0, 40);
-    const base = /^[a-z]/.test(words) && !/^(and|or|in|true|false|null|function)$/.test(words) ? words : `key_${words}`;
+    const base = /^[a-z]/.test(words) && !RESERVED.test(words) ? words : `key_${words}`;
     const same = value === undefined ? undefined : [...this.secrets].find(([, each]) => each.value === value)?.[0];
     let name = same ?? base;
     for (let count = 2; this.secrets.has(name) && this.secrets.get(name)?.value !== value; count++)

@@ -31,6 +31,9 @@ export interface Clues extends FirstPage {
   parameter(name: RegExp): string | undefined;
 }
 
+export const guessNote = (param: Json | undefined): string =>
+  `The name "${param}" is a guess. If the server ignores it, page 2 repeats page 1 and the run fails.`;
+
 export const isCount = (value: Json): boolean => /^\d+$/.test(textOf(value));
 
 export function cluesIn(page: FirstPage): Clues {

@@ -1,6 +1,6 @@
 // Paging in which we count: by offset, or by page number.
 import { type JsonObject, textOf } from '../../shared/job/json.ts';
-import { type Clues, type Finding, isCount } from './clues.ts';
+import { type Clues, type Finding, guessNote, isCount } from './clues.ts';
 import type { Field } from './paths.ts';
 
 const OFFSET = /^(offset|skip|start|startat|startindex|pageoffset)$/;
@@ -25,10 +25,7 @@ export function counted(clues: Clues, keys: JsonObject, isGuess: boolean): Findi
   const usable = isOneShort || (isStartUnknown && total) ? undefined : pages;
   const end: JsonObject = usable ? { totalPages: usable.path } : total ? { total: total.path } : {};
   const comments = [`Counts on until ${usable || total ? 'the total is reached' : 'a page is empty'}.`];
-  if (isGuess)
-    comments.push(
-      `The name "${keys.param}" is a guess. If the server ignores it, page 2 repeats page 1 and the run fails.`,
-    );
+  if (isGuess) comments.push(guessNote(keys.param));
   const given = Number(clues.url.searchParams.get(String(keys.param)));
   const warning = isStartUnknown
     ? 'This takes the first page to be 1. If the API counts from 0, add start: 0, or that page is left out.'

@@ -2,7 +2,8 @@
 import { isObject, type Json } from '../../shared/job/json.ts';
 
 const MAX_DEPTH = 5;
-const RESERVED = /^(and|or|in|true|false|null|function)$/;
+/** JSONata's own words, which can't be a bare name. */
+export const RESERVED = /^(and|or|in|true|false|null|function)$/;
 
 export interface Field {
   /** The expression that reads it. */

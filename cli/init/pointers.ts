@@ -1,6 +1,6 @@
 // Paging in which the server points at the next page.
 import { isObject, type Json, type JsonObject, textOf } from '../../shared/job/json.ts';
-import { type Clues, type Finding, isCount } from './clues.ts';
+import { type Clues, type Finding, guessNote, isCount } from './clues.ts';
 import { counted } from './counters.ts';
 import { type Field, plainName } from './paths.ts';
 
@@ -101,8 +101,10 @@ function parameterFor({ keys, name, value, path }: Field): string {
 function cursorFinding(clues: Clues, next: Field, known?: string): Finding {
   const given = known ?? clues.parameter(isCount(next.value) ? /^(page|offset|cursor|after)$/ : CURSOR_PARAMETER);
   const param = given ?? parameterFor(next);
-  const doubt = `The name "${param}" is a guess. If the server ignores it, page 2 repeats page 1 and the run fails.`;
-  const comments = ['Sends back the cursor that each page gives, until one gives none.', ...(given ? [] : [doubt])];
+  const comments = [
+    'Sends back the cursor that each page gives, until one gives none.',
+    ...(given ? [] : [guessNote(param)]),
+  ];
   return found(clues, { type: 'cursor', next: next.path, param }, next, ...comments);
 }
 

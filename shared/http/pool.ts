@@ -1,77 +1,83 @@
-// The connections to one origin. undici's own pool offers one again only a turn of the event loop after its answer,
-// so requests alternate between twice the sockets, each of which goes idle every time. That costs a tenth more CPU.
+// The connections to one origin. undici's pool lets each go idle after every answer, which costs a tenth more CPU,
+// and has no setting against that. The rest is a safeguard, so this one skips it only where it is safe to.
 import type * as undici from 'undici';
 import { Client } from './undici-parts.ts';
 
 export interface Handler extends undici.Dispatcher.DispatchHandler {
+  /** Whether the request may be made again, should the server be closing the socket that it takes. */
+  readonly isRepeatable: boolean;
   /** The pool sets it, and the handler calls it once the whole response is there. */
   onAnswered?: () => void;
 }
 
 interface Connection {
   client: undici.Client;
-  isFree: boolean;
   /** On its present socket. */
   answers: number;
   onAnswered(): void;
 }
 
+/** A socket that has given this many answers is taken to stay open until its server says otherwise. */
+const PROVEN_ANSWERS = 20;
+
 export class Pool {
   readonly #newClient: () => undici.Client;
-  readonly #clients: undici.Client[] = [];
-  /** The latest is taken first, so that those not needed go idle and close. */
-  readonly #free: Connection[] = [];
+  readonly #clients = new Set<undici.Client>();
+  /** Free, and idle for long enough to have seen a server's close. The first has rested longest. */
+  readonly #rested: Connection[] = [];
+  readonly #justAnswered: Connection[] = [];
+  #closesUnannounced = false;
 
   constructor(origin: string, options: undici.Client.Options) {
     this.#newClient = () => new Client(origin, options);
   }
 
   get hasFree(): boolean {
-    return this.#free.length > 0;
+    return this.#rested.length > 0;
   }
 
   get sockets(): number {
-    return this.#clients.filter(({ stats }) => stats.connected).length;
+    return [...this.#clients].filter(({ stats }) => stats.connected).length;
   }
 
   dispatch(options: undici.Dispatcher.DispatchOptions, handler: Handler): void {
-    const connection = this.#free.pop() ?? this.#open();
-    connection.isFree = false;
+    const connection = (handler.isRepeatable && this.#justAnswered.pop()) || this.#rested.shift() || this.#open();
     handler.onAnswered = connection.onAnswered;
-    // Over HTTP/2 it may have room for more.
-    if (connection.client.dispatch(options, handler)) this.#offer(connection);
+    if (connection.client.dispatch(options, handler)) this.#rest(connection);
   }
 
   #open(): Connection {
     const client = this.#newClient();
     const connection: Connection = {
       client,
-      isFree: false,
       answers: 0,
-      // Some servers close after every answer without saying so. Until a socket has shown otherwise, it gets undici's pause.
       onAnswered: () => {
-        if (++connection.answers > 1) this.#offer(connection);
+        if (++connection.answers >= PROVEN_ANSWERS && !this.#closesUnannounced) this.#justAnswered.push(connection);
       },
     };
-    client.on('drain', () => this.#offer(connection));
-    client.on('connect', () => {
+    client.on('drain', () => this.#rest(connection));
+    client.on('disconnect', (_origin, _targets, { code }) => {
       connection.answers = 0;
+      this.#closesUnannounced ||= code === 'UND_ERR_SOCKET' || code === 'ECONNRESET';
     });
-    this.#clients.push(client);
+    // After some failures to connect it would never be free again.
+    client.on('connectionError', () => this.#clients.delete(client));
+    this.#clients.add(client);
     return connection;
   }
 
-  #offer(connection: Connection): void {
-    if (!connection.isFree) this.#free.push(connection);
-    connection.isFree = true;
+  #rest(connection: Connection): void {
+    const at = this.#justAnswered.indexOf(connection);
+    if (at >= 0) this.#justAnswered.splice(at, 1);
+    if (this.#clients.has(connection.client)) this.#rested.push(connection);
   }
 
   /** Once their requests are done. */
   async close(): Promise<void> {
-    await Promise.all(this.#clients.map((client) => client.close()));
+    await Promise.all([...this.#clients].map((client) => client.close()));
   }
 
   async destroy(): Promise<void> {
-    await Promise.all(this.#clients.map((client) => client.destroy()));
+    await Promise.all([...this.#clients].map((client) => client.destroy()));
   }
 }

@@ -3,7 +3,7 @@ import { RecordError } from '../job/errors.ts';
 import type { Expression, Scope } from '../job/expression.ts';
 import { BINDINGS } from '../job/functions.ts';
 import { matchesHost } from '../job/hosts.ts';
-import { isObject, type Json, mapStrings, parseJson, textOf } from '../job/json.ts';
+import { isObject, type Json, mapStrings, objectOrText, textOf } from '../job/json.ts';
 import { seal } from '../job/signing.ts';
 import type { Filling } from '../job/template.ts';
 import type { Secrets, StoredSecret } from '../ports.ts';
@@ -17,14 +17,6 @@ interface OpenSecret extends StoredSecret {
 }
 
 const IS_CREDENTIAL = new RegExp(`(${CREDENTIAL_NAME})$`, 'i');
-
-function contentOf(text: string): Json {
-  try {
-    return text.trimStart().startsWith('{') ? parseJson(text) : text;
-  } catch {
-    return text; // A password may start with a brace.
-  }
-}
 
 export function leavesOf(value: unknown, label: string): [label: string, text: string][] {
   if (isObject(value) || Array.isArray(value)) {
@@ -67,7 +59,7 @@ export class Vault {
     if (known) return known;
     const stored = await this.#secrets.read(name, { latest });
     if (!stored) throw new RecordError('input', `Secret "${name}" is missing. ${this.#secrets.howToSupply(name)}`);
-    const secret = { ...stored, value: contentOf(stored.text) };
+    const secret = { ...stored, value: objectOrText(stored.text) };
     this.#open.set(name, secret);
     return secret;
   }

@@ -32,6 +32,7 @@ export interface WireRequest {
   /** Keeps the connection after HEAD, or GET with a body, where undici would close it. */
   keepOpen?: boolean;
   readTimeout: number;
+  idempotent: boolean;
 }
 
 const NOT_WANTED = new Error('the response was not wanted');
@@ -57,6 +58,10 @@ class Receiver implements Handler {
     this.#request = request;
     this.#resolve = resolve;
     this.#reject = reject;
+  }
+
+  get isRepeatable(): boolean {
+    return this.#request.idempotent;
   }
 
   stop(reason: Error): void {

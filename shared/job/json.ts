@@ -88,6 +88,15 @@ export function parseJson(text: string): Json {
   return mayBeInexact(text) ? JSON.parse(text, keepDigits) : value;
 }
 
+/** A secret's content. A password may start with a brace, and is text all the same. */
+export function objectOrText(text: string): Json {
+  try {
+    return text.trimStart().startsWith('{') ? parseJson(text) : text;
+  } catch {
+    return text;
+  }
+}
+
 /** A value as it reads inside text: `null` is empty, and lists and objects are JSON. */
 export function textOf(value: unknown): string {
   if (typeof value === 'string') return value;

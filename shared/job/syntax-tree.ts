@@ -19,7 +19,7 @@ export interface SyntaxNode {
 }
 
 /** The nodes directly under `node`, each with the key that holds it. */
-export function childrenOf(node: SyntaxNode): { key: string; child: SyntaxNode }[] {
+function childrenOf(node: SyntaxNode): { key: string; child: SyntaxNode }[] {
   const nodesIn = (value: unknown): SyntaxNode[] => {
     if (typeof value !== 'object' || value === null || value instanceof RegExp) return [];
     return 'type' in value ? [value as SyntaxNode] : Object.values(value).flatMap(nodesIn);

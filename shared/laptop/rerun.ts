@@ -11,7 +11,7 @@ export type Changes = Omit<Order, 'job' | 'input' | 'records' | 'leftovers'>;
 
 /** What is left of the finished run in `dir`. If nothing is, the order has no `leftovers` and no records. */
 export async function rerunOrder(dir: string, inDoubt: boolean, changes: Changes): Promise<Order> {
-  const { run, summary, jobFolder = process.cwd(), networks = [] } = await findRun(dir);
+  const { run, summary, jobFolder = process.cwd(), networks = [], state } = await findRun(dir);
   if (!summary) {
     throw new UsageError(
       `${dir} holds a run that has not finished. Let it finish, resume it with its own command, or end it with "fetchline stop".`,
@@ -26,6 +26,7 @@ export async function rerunOrder(dir: string, inDoubt: boolean, changes: Changes
   return {
     ...changes,
     job: { ...parseJob(saved.definition), folder: jobFolder },
+    state: changes.state ?? state,
     vars: { ...saved.vars, ...changes.vars },
     networks: [...new Set([...networks, ...(changes.networks ?? [])])],
     ...(hasLeftovers ? { leftovers: { run, folder: `${resolve(dir)}/`, inDoubt } } : { records: [] }),

@@ -3,19 +3,11 @@
 import { hash } from 'node:crypto';
 import { chmod, mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Json, mapStrings, parseJson, textOf } from '../job/json.ts';
+import { type Json, mapStrings, objectOrText, textOf } from '../job/json.ts';
 import type { Secrets, StoredSecret } from '../ports.ts';
 import { ifPresent, replaceFile } from './durable.ts';
 
 const OWNER_ONLY = 0o700;
-
-function contentOf(text: string): Json {
-  try {
-    return text.trimStart().startsWith('{') ? parseJson(text) : text;
-  } catch {
-    return text;
-  }
-}
 
 /** Each text in a secret, by its path. */
 const textsIn = (value: Json, path = ''): [path: string, text: string][] =>
@@ -32,7 +24,7 @@ export function withRotatedSecrets(supplied: Secrets, stateFolder: string): Secr
   async function load(name: string): Promise<StoredSecret | undefined> {
     const first = await supplied.read(name);
     if (!first) return undefined;
-    const content = contentOf(first.text);
+    const content = objectOrText(first.text);
     const rotated = new Map<string, string>();
     for (const [, text] of textsIn(content)) {
       const saved = await ifPresent(readFile(fileOf(name, text), 'utf8'));
@@ -52,10 +44,10 @@ export function withRotatedSecrets(supplied: Secrets, stateFolder: string): Secr
     },
     async write(name, text) {
       const first = (await supplied.read(name)) as StoredSecret;
-      const latest = new Map(textsIn(contentOf(text)));
+      const latest = new Map(textsIn(objectOrText(text)));
       await mkdir(folder, { recursive: true, mode: OWNER_ONLY });
       await chmod(folder, OWNER_ONLY);
-      for (const [path, old] of textsIn(contentOf(first.text))) {
+      for (const [path, old] of textsIn(objectOrText(first.text))) {
         const next = latest.get(path) ?? old;
         if (next === old) continue;
         await replaceFile(folder, fileOf(name, old), JSON.stringify({ version: 1, text: next }));

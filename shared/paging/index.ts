@@ -50,6 +50,7 @@ function modelNamed(given: string, models: Paging['models']): PagingModel {
 export function pagerOf({ type, models }: Paging, scope: Scope, run: RunPagingScript): Eventual<Pager> {
   return after(settle(type, { scope }), (name) => {
     const model = modelNamed(name, models);
+    if (model.type === 'none') return { model, size: null, paginator: undefined };
     return after(settle(model.size, { scope }), (size) => ({
       model,
       size: size ?? model.presetSize ?? null,

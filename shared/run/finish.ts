@@ -44,8 +44,7 @@ export async function merge(
   const saved = phase.progress && (await work.load(phase.progress));
   const outputs = headStart?.outputs ?? (await Outputs.open(run, saved?.outputs));
   let [cursors, bytesMerged] = [saved?.cursors, 0];
-  if (headStart?.outputs)
-    cursors = [...headStart.cursors, ...(await work.load(phase.parts)).filter((each) => 'entries' in each)];
+  if (headStart) cursors = headStart.restOf(await work.load(phase.parts));
   let turnEndsAt = home.clock.now() + SIZES.turnMs;
   do {
     const parts = new Merge(work, cursors ?? (await work.load(phase.parts)));

@@ -8,7 +8,7 @@ import { Backlog } from './backlog.ts';
 import { Committer, type LaneKeeper, NEVER } from './committer.ts';
 import { Flights } from './flights.ts';
 import { Journal } from './journal.ts';
-import type { LaneState } from './lane-state.ts';
+import { type LaneState, withLatestCookies } from './lane-state.ts';
 import { Pacer } from './pacer.ts';
 import { mustLeave, type Run } from './run.ts';
 import { SIZES } from './sizes.ts';
@@ -126,14 +126,7 @@ class Lane {
       if (stop) {
         state.stopped = stop;
         this.#land(position, unfinishedStep(this.#context, position, stop));
-      } else {
-        const { bequest } = state;
-        const cookies = position.cookies ?? (bequest?.length ? { cookies: bequest, bequest } : undefined);
-        this.#flights.start(
-          cookies === position.cookies ? position : { ...position, cookies },
-          this.#run.delivery.endsAt,
-        );
-      }
+      } else this.#flights.start(withLatestCookies(state, position), this.#run.delivery.endsAt);
     }
   }
 

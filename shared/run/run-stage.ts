@@ -58,9 +58,7 @@ async function workPhase(claim: RunClaim, run: Run, phase: Working): Promise<Pha
   const { work, home } = run;
   let saved = phase.lane;
   const before = await work.load(saved);
-  // Only in the first claim to save a part, or a run that often waits would merge the same rows again and again.
-  if (home.mergesEarly && before.output.parts.length === 0 && !before.output.manifest)
-    run.headStart = new HeadStart(run);
+  run.headStart = HeadStart.of(run, before.output);
   const { state, isDone, notBefore } = await workLane(run, before, {
     lane: 0,
     plan: phase.plan,

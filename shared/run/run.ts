@@ -26,6 +26,7 @@ export interface Run {
   turnMs: number;
   /** Until this claim has got something done it may not leave, or a short invocation would hop for ever. */
   hasProgressed: boolean;
+  /** What this claim has merged while its lane worked. */
   headStart?: HeadStart;
 }
 

@@ -28,7 +28,7 @@ export const GIVING_UP = 'its worker failed again and again.';
 /** A wake-up this early is waited out, since a queue delay is in whole seconds. */
 export const LONGEST_IDLE_MS = 1000;
 
-export class LostClaim extends Error {}
+class LostClaim extends Error {}
 
 export interface Release {
   notBefore?: number;

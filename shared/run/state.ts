@@ -87,7 +87,7 @@ export interface Publishing {
   timeline?: Timeline;
 }
 
-export interface Ended {
+interface Ended {
   name: 'ended';
   /** With its rows, if they were written nowhere else. */
   summary: Notice;
@@ -97,7 +97,7 @@ export interface Ended {
 export type Phase = Planning | Working | Waiting | Merging | Publishing | Ended;
 
 /** A copy of what a lane has committed. */
-export interface LaneReport {
+interface LaneReport {
   /** Counts the lane's commits, so that a stalled worker can't put an older copy over a newer one. */
   commits: number;
   counts: Counts;

@@ -9,7 +9,8 @@ const FIRST_WIDTH_MS = 125;
 const LAST_BIN = 31;
 
 /** Places in a bucket. A list of numbers is far shorter than an object, and this rides in every commit. */
-export const [ANSWERED, RETRIED, FAILED, SLOWEST_MS, FIRST_BIN] = [0, 1, 2, 3, 4] as const;
+export const [ANSWERED, RETRIED, FAILED, SLOWEST_MS] = [0, 1, 2, 3] as const;
+const FIRST_BIN = 4;
 export type Ending = typeof ANSWERED | typeof RETRIED | typeof FAILED;
 
 /** Requests by how they ended, the longest latency, and a histogram of latencies. What is past its end is 0. */

@@ -7,11 +7,13 @@ import { checkShape } from '../paging/turn-page.ts';
 import { pickItems } from '../response/items.ts';
 import { type Attempt, isSuccess } from './attempt.ts';
 import { deliver, zipRows } from './deliver.ts';
-import { goOn } from './go-on.ts';
+import { goOn, type Sequel } from './go-on.ts';
 import type { Step } from './position.ts';
 import type { Reading } from './reading.ts';
 import { Items, rowsOf } from './rows.ts';
 import type { RunFacts } from './scope.ts';
+
+const ENDED: Sequel = { ending: 'succeeded' };
 
 function itemsOf(
   { response }: Job,
@@ -58,10 +60,10 @@ export function accept(facts: RunFacts, attempt: Required<Attempt>, reading: Rea
   if (learned && isSuccess(attempt.reply.status)) checkShape(learned, page, scope.body);
   return after(itemsOf(job, attempt, reading, scope), (items) => {
     const picked = items && new Items(items);
-    const step: Step = { rows: [], errors: [], warnings: reading.markup?.warnings, ending: 'succeeded' };
-    if (!attempt.pager.paginator && !job.incremental) return withRows(job, attempt, scope, picked, step);
-    return goOn(facts, attempt, scope, picked, step).then(({ isRepeat }) =>
-      isRepeat ? deliver(job, attempt, step, []) : withRows(job, attempt, scope, picked, step),
-    );
+    const sequel = attempt.pager.paginator || job.incremental ? goOn(facts, attempt, scope, picked) : ENDED;
+    return after(sequel, ({ next, ending, mark, isTruncated, isRepeat, warnings = reading.markup?.warnings }) => {
+      const step: Step = { rows: [], errors: [], next, ending, mark, isTruncated, warnings };
+      return isRepeat ? deliver(job, attempt, step, []) : withRows(job, attempt, scope, picked, step);
+    });
   });
 }

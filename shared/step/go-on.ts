@@ -40,14 +40,15 @@ function turn(
   );
 }
 
-/** Changes `step`, which says so far that the record has succeeded. */
+/** What a step comes to, apart from its rows. */
+export type Sequel = Pick<Step, 'next' | 'ending' | 'mark' | 'warnings' | 'isTruncated'> & Pick<Turn, 'isRepeat'>;
+
 export async function goOn(
   facts: RunFacts,
   attempt: Required<Attempt>,
   scope: Scope,
   picked: Items | undefined,
-  step: Step,
-): Promise<Turn> {
+): Promise<Sequel> {
   const { response, incremental } = facts.job;
   const { index, record, path, ancestors, page, firstRun, learned: before } = attempt.position;
   const hasData = isSuccess(attempt.reply.status);
@@ -57,32 +58,25 @@ export async function goOn(
     ? { ...before, received: before.received + count }
     : { received: count, firstCount: count, isStructured };
   const { paginator } = attempt.pager;
-  const turned = paginator && hasData ? await turn(attempt, paginator, picked, learned, scope) : {};
-  const { next, isTruncated, warning } = turned;
-  step.isTruncated = isTruncated;
-  if (warning) step.warnings = [warning];
+  const { next, isRepeat, isTruncated, warning }: Turn =
+    paginator && hasData ? await turn(attempt, paginator, picked, learned, scope) : {};
+  let warnings = warning ? [warning] : undefined;
 
   const reached = incremental && hasData ? await valueAfter(incremental, attempt, scope, picked?.values) : undefined;
   if (incremental && count > 0 && reached === undefined)
-    step.warnings = [`incremental.value, ${incremental.value.source}, gave nothing, so since did not move.`];
+    warnings = [`incremental.value, ${incremental.value.source}, gave nothing, so since did not move.`];
   if (next) {
     const cursor = attempt.redactor.conceal(JSON.stringify(next.cursor));
-    step.ending = undefined;
-    step.next = {
-      index,
-      record,
-      path,
-      ancestors,
-      page: page + 1,
-      retries: 0,
-      cursor,
-      seen: next.seen,
-      learned,
-      reached,
+    const { seen } = next;
+    return {
+      warnings,
+      next: { index, record, path, ancestors, page: page + 1, retries: 0, cursor, seen, learned, reached },
     };
-  } else if (incremental && reached !== undefined && !firstRun && !warning) {
-    // A rerun sees only a part of a record, and a warning from paging means that rows may be missing.
-    step.mark = { key: sinceKey(facts, record), value: reached, keep: incremental.keep };
   }
-  return turned;
+  // A rerun sees only a part of a record, and a warning from paging means that rows may be missing.
+  const mark =
+    incremental && reached !== undefined && !firstRun && !warning
+      ? { key: sinceKey(facts, record), value: reached, keep: incremental.keep }
+      : undefined;
+  return { warnings, ending: 'succeeded', mark, isTruncated, isRepeat };
 }

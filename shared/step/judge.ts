@@ -81,7 +81,7 @@ function decide(facts: RunFacts, attempt: Attempt, reading: Reading, now: number
     : accept(facts, attempt as Required<Attempt>, reading, scope);
 }
 
-/** In the order that the job's sections speak: `auth`, `retry`, `error`, `poll`. */
+/** In the order that the job's sections speak: `auth`, `retry`, `error`, `poll`. A success gets here only by `hasRules`. */
 async function applyRules(
   facts: RunFacts,
   attempt: Attempt,

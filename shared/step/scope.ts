@@ -20,7 +20,7 @@ export interface RunFacts {
 
 const isEmpty = (map: object): boolean => Object.keys(map).length === 0;
 
-export type Subject = Pick<Position, 'record' | 'ancestors' | 'since'>;
+type Subject = Pick<Position, 'record' | 'ancestors' | 'since'>;
 
 export interface ScopeOptions {
   /** In place of the one that `instance` picks. */

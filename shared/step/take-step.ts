@@ -87,7 +87,7 @@ function handOn(step: Step, attempt: Attempt, now: number): Step {
   step.attempted = attempt.attempted;
   step.elapsedMs = attempt.elapsedMs;
   step.status = attempt.reply?.status;
-  step.bequest = cookies?.bequest;
+  step.cookies = cookies;
   step.hold = holdAfter(attempt, step, now);
   return step;
 }
@@ -101,8 +101,7 @@ export async function takeStep(top: StepContext, position: Position, clearance: 
   const attempt = attemptAt(position, reach.vault.redactor);
   clearance.watch?.(attempt);
   try {
-    const preparing = prepare(context, attempt, reach, clock.now());
-    if (preparing) await preparing;
+    await prepare(context, attempt, reach, clock.now());
   } catch (error) {
     if (isFromOutside(error)) throw error;
     attempt.failure = asRecordError(error, 'input');

@@ -50,3 +50,12 @@ test('a rerun with nothing left says so, and is an empty run', async () => {
   expect([JSON.parse(space.read('two/rows.json')), api.urls.length]).toEqual([[], 1]);
   expect(JSON.parse(space.read('two/summary.json'))).toMatchObject({ status: 'succeeded', records: { total: 0 } });
 });
+
+test("a rerun goes on with the first run's --state", async () => {
+  const space = workspace();
+  const api = await serve((_, count) => ({ status: count === 1 ? 403 : 200 }));
+  space.write('job.json', { request: { url: api.url }, rate: '100/s' });
+  await space.fetchline(['run', 'job.json', '--out', 'one', '--state', 'kept']);
+  expect((await space.fetchline(['rerun', 'one', '--out', 'two'])).code).toBe(0);
+  expect(JSON.parse(space.read('two/.work/run.json')).state).toMatch(/kept$/);
+});

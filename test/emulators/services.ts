@@ -13,7 +13,7 @@ import { startSts } from './sts.ts';
 export const REGION = 'us-east-1';
 export const ACCOUNT = '000000000000';
 
-export interface SentMessage {
+interface SentMessage {
   queueUrl: string;
   body: string;
   delaySeconds: number;

@@ -50,3 +50,18 @@ test.each([
   await runJob(job, { records: [{ cookies: ['Set-Cookie: in0=a'] }, { cookies: 'in1=a' }], hop: true });
   expect(sent(api)).toEqual(['in0=a', expected]);
 });
+
+test.each([false, true])(
+  "with one request at a time, a child's cookies reach the next child, and no other record",
+  async (hop) => {
+    const api = await serve(({ n, path }) => setting(`sid=${n}`, { json: path === '/list' ? [{}, {}] : {} }));
+    const job = {
+      request: { url: `${api.url}/list` },
+      response: { items: 'body' },
+      concurrency: 1,
+      then: { request: { url: `${api.url}/one` } },
+    };
+    await runJob(job, { records: [{}, {}], hop });
+    expect(sent(api)).toEqual([undefined, 'sid=0', 'sid=1', undefined, 'sid=3', 'sid=4']);
+  },
+);

@@ -1,18 +1,34 @@
 import { expect, test } from 'vitest';
 import { runJob } from '../engine/run-job.ts';
-import { hangUp, inTurn, ok, serve } from '../engine/serve.ts';
+import { hangUp, ok, redirect, serve } from '../engine/serve.ts';
 
 const records = Array.from({ length: 40 }, (_, id) => ({ id }));
 
-test('requests settle on one socket, once it has answered twice', async () => {
-  const api = await inTurn(ok);
-  await runJob({ request: { url: api.url }, concurrency: 1 }, { records });
-  expect(new Set(api.requests.slice(3).map(({ socket }) => socket)).size).toBe(1);
+const socketsOfLast = ({ requests }: any, count: number) =>
+  new Set(requests.slice(-count).map(({ socket }: any) => socket)).size;
+
+test.each([
+  ['GET', 1],
+  ['POST', 2],
+])('once its sockets are proven, a %s that is redirected again and again takes %i of them', async (method, sockets) => {
+  const api = await serve(({ n }) => (n < 60 ? redirect('/', 307) : ok));
+  await runJob({ request: { url: api.url, method }, connection: { redirects: 60 } });
+  expect([api.requests.length, socketsOfLast(api, 10)]).toEqual([61, sockets]);
 });
 
-test('no POST is in doubt because a server closes after each answer without saying so', async () => {
-  const api = await serve(({ socket }, response) => void response.end('done', () => socket.end()));
-  const { summary } = await runJob({ request: { url: api.url, method: 'POST' }, concurrency: 1 }, { records });
+test('sockets go on resting once the server has closed one unannounced', async () => {
+  const api = await serve(({ n, socket }, response) => (n === 0 ? void response.end('done', () => socket.end()) : ok));
+  await runJob({ request: { url: api.url }, concurrency: 1 }, { records: [...records, ...records] });
+  expect(socketsOfLast(api, 10)).toBe(2);
+});
+
+test.each([1, 3])('no request fails because a server closes after %i answers without saying so', async (most) => {
+  const answers = new Map();
+  const api = await serve(({ socket }, response) => {
+    answers.set(socket, (answers.get(socket) ?? 0) + 1);
+    response.end('done', () => answers.get(socket) === most && socket.end());
+  });
+  const { summary } = await runJob({ request: { url: api.url }, retry: false, concurrency: 1 }, { records });
   expect([summary.records.succeeded, api.requests.length]).toEqual([40, 40]);
 });
 

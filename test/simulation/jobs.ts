@@ -2,7 +2,7 @@
 import type { Random } from './random.ts';
 
 export const TIMEOUT_MS = 2000;
-export const BAD_LINE = '{"id": oops';
+const BAD_LINE = '{"id": oops';
 
 export interface Subject {
   /** Its index in the input, or a child's name. Without one, the record can't make a request. */

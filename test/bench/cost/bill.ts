@@ -24,7 +24,7 @@ export interface Usage {
 
 export const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);
 
-export function nameOf({ service, method, url, headers }: AwsCall): string {
+function nameOf({ service, method, url, headers }: AwsCall): string {
   if (service !== 's3') return `${service} ${String(headers['x-amz-target']).split('.')[1]}`;
   const query = new URL(url, 'http://s3').searchParams;
   if (query.has('list-type')) return 's3 LIST';

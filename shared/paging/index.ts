@@ -77,10 +77,11 @@ export function aimOf({ model, size, hasPresetSize, paginator }: Pager, page: nu
   };
 }
 
-/** `cursor` as templates see it. They encode what they put in a URL, so one that came encoded is decoded, unless they take it raw. */
+/** `cursor` as templates see it. One that came encoded is decoded if it is bound for a place that encodes it again. */
 export function cursorInTemplates({ model }: Pager, request: Job['request'], cursor: Json): Json {
   if (model.type === 'script') return null;
   if (!model.encoded || model.param || typeof cursor !== 'string') return cursor;
-  const isTakenRaw = expressionsIn([request, model.request]).some((each) => each.isRaw && reads(each, 'cursor'));
-  return isTakenRaw ? cursor : percentDecode(cursor.replaceAll('+', ' '));
+  const encoding = [request, model.request].map((each) => [each?.url, each?.query, each?.body?.form]);
+  const isEncodedAgain = expressionsIn(encoding).some((each) => !each.isRaw && reads(each, 'cursor'));
+  return isEncodedAgain ? percentDecode(cursor.replaceAll('+', ' ')) : cursor;
 }

@@ -49,8 +49,6 @@ export class Journal {
   add(position: Position, step: Step, isLast: boolean): void {
     this.#catchUp();
     this.hasNews = this.#run.hasProgressed = true;
-    if (step.cookies && this.#run.job.concurrency === 1)
-      this.state.jar = { index: position.index, state: step.cookies };
     if (step.finish) {
       this.#owed = { position, step };
       // The server works on the next page while we work on this one.
@@ -74,6 +72,7 @@ export class Journal {
     const { state } = this;
     count(state.tally, position, step, this.#run.home.clock.now() - this.#run.startedAt);
     if (step.ending) this.#settle(position, step, isLast);
+    if (step.bequest) state.bequest = step.bequest;
     if (step.hold)
       state.holds = mergeHolds(this.#run.home.clock.now(), state.holds, { [step.hold.key]: step.hold.until });
     this.#log(position, step);

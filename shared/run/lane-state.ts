@@ -1,4 +1,4 @@
-import type { JarState } from '../http/cookies.ts';
+import type { Concealed } from '../http/redactor.ts';
 import type { JsonObject } from '../job/json.ts';
 import type { Position } from '../step/position.ts';
 import type { Outcome } from './outcomes.ts';
@@ -19,19 +19,16 @@ export interface LaneState {
   outcomes: Record<number, Outcome>;
   output: PartList;
   tally: Tally;
-  /** With one request at a time: the jar as the latest step left it, and whose it is. */
-  jar?: { index: number; state: JarState };
+  /** The cookies that the next record inherits. */
+  bequest?: Concealed[];
   holds?: Holds;
   /** Why it is leaving records unfinished, if it is. */
   stopped?: string;
 }
 
-/** A position with the cookies that it is due: its record's latest, or what the record before it has left. */
-export function withLatestCookies({ jar }: LaneState, position: Position): Position {
-  if (jar?.index === position.index) return { ...position, cookies: jar.state };
-  const bequest = jar?.state.bequest;
-  return bequest?.length && !position.cookies ? { ...position, cookies: { cookies: bequest, bequest } } : position;
-}
+/** A record that has no cookies yet starts with those that the one before it has left. */
+export const withBequest = ({ bequest }: LaneState, position: Position): Position =>
+  bequest?.length && !position.cookies ? { ...position, cookies: { cookies: bequest, bequest } } : position;
 
 export const emptyLane = (): LaneState => ({
   round: 0,

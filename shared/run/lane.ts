@@ -8,7 +8,7 @@ import { Backlog } from './backlog.ts';
 import { Committer, type LaneKeeper, NEVER } from './committer.ts';
 import { Flights } from './flights.ts';
 import { Journal } from './journal.ts';
-import { type LaneState, withLatestCookies } from './lane-state.ts';
+import { type LaneState, withBequest } from './lane-state.ts';
 import { Pacer } from './pacer.ts';
 import { mustLeave, type Run } from './run.ts';
 import { SIZES } from './sizes.ts';
@@ -126,7 +126,7 @@ class Lane {
       if (stop) {
         state.stopped = stop;
         this.#land(position, unfinishedStep(this.#context, position, stop));
-      } else this.#flights.start(withLatestCookies(state, position), this.#run.delivery.endsAt);
+      } else this.#flights.start(withBequest(state, position), this.#run.delivery.endsAt);
     }
   }
 

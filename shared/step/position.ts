@@ -90,8 +90,8 @@ export interface Step {
   leftover?: Position;
   /** After a 429. */
   hold?: { key: string; until: number };
-  /** The jar, as the step left it. */
-  cookies?: JarState;
+  /** The cookies that later records inherit. */
+  bequest?: Concealed[];
 }
 
 /** The numbers that tell a page from every other of its run, and put it in order. */

@@ -87,7 +87,7 @@ function handOn(step: Step, attempt: Attempt, now: number): Step {
   step.attempted = attempt.attempted;
   step.elapsedMs = attempt.elapsedMs;
   step.status = attempt.reply?.status;
-  step.cookies = cookies;
+  step.bequest = cookies?.bequest;
   step.hold = holdAfter(attempt, step, now);
   return step;
 }

@@ -51,17 +51,17 @@ test.each([
   expect(sent(api)).toEqual(['in0=a', expected]);
 });
 
-test.each([false, true])(
-  "with one request at a time, a child's cookies reach the next child, and no other record",
-  async (hop) => {
-    const api = await serve(({ n, path }) => setting(`sid=${n}`, { json: path === '/list' ? [{}, {}] : {} }));
-    const job = {
-      request: { url: `${api.url}/list` },
-      response: { items: 'body' },
-      concurrency: 1,
-      then: { request: { url: `${api.url}/one` } },
-    };
-    await runJob(job, { records: [{}, {}], hop });
-    expect(sent(api)).toEqual([undefined, 'sid=0', 'sid=1', undefined, 'sid=3', 'sid=4']);
-  },
-);
+test("each child starts with its parent's cookies, and can't change them for others", async () => {
+  const api = await serve(({ n, url }) =>
+    setting(`sid=${n}`, n === 0 ? { json: [{}, {}], headers: { link: `<${url}?2>; rel=next` } } : { json: [] }),
+  );
+  const job = {
+    request: { url: `${api.url}/list` },
+    response: { items: 'body' },
+    paging: { type: 'link' },
+    concurrency: 1,
+    then: { request: { url: `${api.url}/one` } },
+  };
+  await runJob(job);
+  expect(sent(api)).toEqual([undefined, 'sid=0', 'sid=0', 'sid=0']);
+});

@@ -22,3 +22,10 @@ test.each(['cursor', '$raw(cursor)'])('an encoded cursor is not encoded again by
   await runJob({ request: { url: `${api.url}/?c={{ ${expression} }}` }, paging });
   expect(api.urls()).toEqual(['/?c=', '/?c=a%2Bb%3D']);
 });
+
+test('an encoded cursor goes into a header as it came', async () => {
+  const api = await inTurn({ json: { next: 'ab+c%3D' } }, { json: {} });
+  const paging = { type: 'cursor', next: 'body.next', encoded: true };
+  await runJob({ request: { url: api.url, headers: { 'X-Cursor': '{{ cursor }}' } }, paging });
+  expect(api.requests.map(({ headers }) => headers['x-cursor'])).toEqual([undefined, 'ab+c%3D']);
+});

@@ -13,11 +13,15 @@ const AFTER_NAME = new RegExp(
 /** Far more than fit in the part of a refusal that is quoted. */
 const MOST = 200;
 
+/** Under such a name there may be a sentence about the credential, which the user needs to read. */
+function oddWordsIn(value: string): string[] {
+  const words = value.split(/\s+/);
+  return words.length > 2 ? words.filter((word) => !/^[A-Z]?[a-z]{1,15}[.,:;!?]?$/.test(word)) : words;
+}
+
 function inJson(text: string): string[] {
   try {
-    return leavesOf(parseJson(text), '').flatMap(([label, value]) =>
-      UNDER_NAME.test(label) ? value.split(/\s+/) : [],
-    );
+    return leavesOf(parseJson(text), '').flatMap(([label, value]) => (UNDER_NAME.test(label) ? oddWordsIn(value) : []));
   } catch {
     return [];
   }

@@ -2,13 +2,13 @@
 import { sampleTable } from './csv-delimiter.ts';
 import { findHeader } from './csv-header.ts';
 import { type Row, RowSplitter } from './csv-rows.ts';
-import { type InputEntry, UnreadableFile } from './entry.ts';
-import type { Line } from './lines.ts';
+import { type InputEntry, MAX_RECORD_BYTES, UnreadableFile } from './entry.ts';
+import { BATCH_CHARACTERS, type Line } from './lines.ts';
 import { peek } from './peek.ts';
 
 const SAMPLE_LINES = 500;
 /** Room for a header and a row of the largest size. */
-const SAMPLE_BATCHES = 34;
+const SAMPLE_BATCHES = (2 * MAX_RECORD_BYTES) / BATCH_CHARACTERS + 16;
 
 function entryMaker(names: string[]): (row: Row) => InputEntry {
   const named = names.flatMap((name, at) => (name ? [{ name, at }] : []));

@@ -10,12 +10,20 @@ export interface Line {
   ending: string;
 }
 
-/** Gives a batch of lines, perhaps empty, for each block of text. */
-export async function* splitLines(blocks: AsyncIterable<string>): AsyncGenerator<Line[]> {
+/** What is made from so little text is gone by V8's next collection, which would otherwise copy it. */
+export const BATCH_CHARACTERS = 8 * 1024;
+
+async function* shortBlocks(blocks: AsyncIterable<string> | string[]): AsyncGenerator<string> {
+  for await (const block of blocks)
+    for (let at = 0; at < block.length; at += BATCH_CHARACTERS) yield block.slice(at, at + BATCH_CHARACTERS);
+}
+
+/** Gives a batch of lines, perhaps empty, for each short stretch of text. */
+export async function* splitLines(blocks: AsyncIterable<string> | string[]): AsyncGenerator<Line[]> {
   let number = 0;
   let unfinished = '';
   let heldBack = '';
-  for await (const block of blocks) {
+  for await (const block of shortBlocks(blocks)) {
     const text = heldBack + block;
     // A CR at the end may be half of a CRLF.
     heldBack = text.endsWith('\r') ? '\r' : '';

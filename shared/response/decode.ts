@@ -48,12 +48,9 @@ const jsonLinesIn = (text: string): Json =>
     .flatMap((line, index) => (line.trim() === '' ? [] : [jsonIn(line, `Line ${index + 1} of the body`)]));
 
 async function csvIn(text: string): Promise<Json> {
-  async function* blocks(): AsyncGenerator<string> {
-    for (let at = 0; at < text.length; at += 2 ** 16) yield text.slice(at, at + 2 ** 16);
-  }
   const rows: Json[] = [];
   try {
-    for await (const batch of text.trim() === '' ? [] : readCsv(splitLines(blocks()), ',')) {
+    for await (const batch of text.trim() === '' ? [] : readCsv(splitLines([text]), ',')) {
       for (const entry of batch) {
         if ('problem' in entry) throw new UnreadableFile(entry.problem);
         rows.push(entry.record);

@@ -9,7 +9,7 @@ import { MASK, type Redactor } from '../http/redactor.ts';
 import type { HttpRequest } from '../http/request.ts';
 import { targetOf } from '../http/url.ts';
 import { asRecordError, type ErrorKind, isFromOutside } from '../job/errors.ts';
-import type { Attempt } from './attempt.ts';
+import { type Attempt, attemptAt } from './attempt.ts';
 import { contextAt, type StepContext } from './context.ts';
 import type { Position } from './position.ts';
 import { prepare } from './prepare.ts';
@@ -80,8 +80,8 @@ export async function dryStep(top: StepContext, position: Position): Promise<Dry
   const context = contextAt(top, position);
   const reach = context.newReach();
   const { redactor } = reach.vault;
-  const { index, matched, scriptState } = position;
-  const attempt: Attempt = { position, redactor, scope: {}, cursor: null, matched, scriptState };
+  const { index } = position;
+  const attempt = attemptAt(position, redactor);
   try {
     if (position.isDoubtful) return { index };
     await prepare(context, attempt, reach, context.clock.now());

@@ -59,3 +59,16 @@ test("a rerun goes on with the first run's --state", async () => {
   expect((await space.fetchline(['rerun', 'one', '--out', 'two'])).code).toBe(0);
   expect(JSON.parse(space.read('two/.work/run.json')).state).toMatch(/kept$/);
 });
+
+test("a rerun's --dry-run shows the since that the rerun sends, which is the first run's", async () => {
+  const space = workspace();
+  const api = await serve((_, count) => ({ status: count === 2 ? 403 : 200, json: { at: count * 10 } }));
+  space.write('job.json', { request: { url: `${api.url}/{{ since }}` }, incremental: { value: 'body.at', start: 1 } });
+  for (const out of ['one', 'two', 'three'])
+    await space.fetchline(['run', 'job.json', '--out', out, '--state', 'kept']);
+
+  const dry = await space.fetchline(['rerun', 'two', '--dry-run']);
+  await space.fetchline(['rerun', 'two']);
+  expect(api.urls).toEqual(['/1', '/10', '/10', '/10']);
+  expect(jsonLines(dry.stdout)).toMatchObject([{ url: `${api.url}/10` }]);
+});

@@ -1,6 +1,5 @@
 // How a body is best read. Servers often mislabel theirs, so the bytes have a say too.
 import type { ResponseHeaders } from '../../shared/http/wire.ts';
-import { after, recover } from '../../shared/job/eventual.ts';
 import type { Json } from '../../shared/job/json.ts';
 import { decode } from '../../shared/response/decode.ts';
 import { isJsonType, isTextType, mediaTypeOf } from '../../shared/response/media-type.ts';
@@ -16,15 +15,14 @@ export async function findFormat(bytes: Buffer, headers: ResponseHeaders, url: U
   if (bytes.length === 0) return { body: null, comment: 'The reply had no body.' };
   const type = mediaTypeOf(headers);
   const says = (pattern: RegExp) => pattern.test(type.essence) || pattern.test(url.pathname);
-  const readAs = (as: 'json' | 'jsonl' | 'csv') =>
-    recover<Format | undefined>(
-      () =>
-        after(decode(bytes, type, as), ({ body }) => ({
-          as: as === 'json' && isJsonType(type) ? undefined : as,
-          body,
-        })),
-      () => undefined,
-    );
+  const readAs = async (as: 'json' | 'jsonl' | 'csv'): Promise<Format | undefined> => {
+    try {
+      const { body } = await decode(bytes, type, as);
+      return { as: as === 'json' && isJsonType(type) ? undefined : as, body };
+    } catch {
+      return undefined;
+    }
+  };
   const start = bytes.subarray(0, 200).toString().trimStart();
   const table =
     (says(/(nd-?json|jsonl|json-?lines)$/) && (await readAs('jsonl'))) ||

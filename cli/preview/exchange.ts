@@ -1,7 +1,6 @@
 // One request and its response, as lines to read.
 
 import { MASK } from '../../shared/http/redactor.ts';
-import { recover } from '../../shared/job/eventual.ts';
 import { type Json, textOf } from '../../shared/job/json.ts';
 import type { Sighting } from '../../shared/laptop/preview.ts';
 import { decode } from '../../shared/response/decode.ts';
@@ -23,10 +22,11 @@ export async function bodyOf({ job, attempt }: Sighting): Promise<Json | undefin
   if (decoded || !markup || !attempt.content || !attempt.reply)
     return decoded?.bodyEncoding ? undefined : decoded?.body;
   const [{ bytes }, type] = [attempt.content, mediaTypeOf(attempt.reply.headers)];
-  return recover<Json | undefined>(
-    async () => (await decode(bytes, type, 'text')).body,
-    () => undefined,
-  );
+  try {
+    return (await decode(bytes, type, 'text')).body;
+  } catch {
+    return undefined;
+  }
 }
 
 function headerLines(headers: Record<string, string | string[] | undefined>, mask: Mask): string[] {

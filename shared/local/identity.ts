@@ -14,7 +14,7 @@ const identitySchema = z.object({
   /** For `rerun`: where the job's relative paths start, and the ranges that were allowed. */
   jobFolder: z.string().optional(),
   networks: z.array(z.string()).optional(),
-  /** For `stop`, which may have to end the run itself. */
+  /** For `rerun`, and for `stop`, which may have to end the run itself. */
   state: z.string().optional(),
 });
 export type Identity = z.infer<typeof identitySchema>;

@@ -25,12 +25,7 @@ function spell(number: number): string {
 const SMALL = Array.from({ length: 36 }, (_, number) => spell(number));
 const sortable = (number: number): string => SMALL[number] ?? spell(number);
 
-export interface Entry {
-  key: string;
-  text: string;
-}
-
-const entryOf = (place: string, kind: EntryKind, text: string): Entry => ({ key: place + MARKS[kind], text });
+const entryOf = (key: string, kind: EntryKind, text: string): string => `${key}${MARKS[kind]}\t${text}`;
 
 /** Every entry that a position leads to sorts after this. */
 export function placeKey({ index, path, page }: Position): string {
@@ -39,10 +34,10 @@ export function placeKey({ index, path, page }: Position): string {
 }
 
 /** A step's own entries come first, at row 0. Then each row that has children comes just before theirs. */
-export function entriesOf(position: Position, step: Step): Entry[] {
+export function entriesOf(position: Position, step: Step): string[] {
   const place = placeKey(position);
   const key = place + (sortable(0) + sortable(position.polls ?? 0) + sortable(position.retries));
-  const entries: Entry[] = [];
+  const entries: string[] = [];
   const add = (kind: EntryKind, texts: string[] | undefined): void => {
     if (texts?.length) entries.push(entryOf(key, kind, texts.join('\t')));
   };
@@ -58,7 +53,7 @@ export function entriesOf(position: Position, step: Step): Entry[] {
   return entries;
 }
 
-export const markEntry = (index: number, mark: Mark): Entry =>
+export const markEntry = (index: number, mark: Mark): string =>
   entryOf(sortable(index) + sortable(0), 'marks', JSON.stringify(mark));
 
 export const keyOf = (entry: string): string => entry.slice(0, entry.indexOf('\t'));
@@ -75,6 +70,9 @@ export const byKey = (a: { key: string }, b: { key: string }): number => (a.key 
 export const NEWLINE = 0x0a;
 export const TAB = 0x09;
 const ROWS = MARKS.rows.charCodeAt(0);
+
+export const keyAt = (lines: Buffer, start: number): string =>
+  lines.toString('latin1', start, lines.indexOf(TAB, start));
 
 /** If these entries hold nothing but rows, turns them into JSON Lines in place, without making text of them. */
 export function asJsonLines(lines: Buffer): Buffer | undefined {

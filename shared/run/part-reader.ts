@@ -1,5 +1,5 @@
 // Reads one sorted part a block at a time, with the next block on its way.
-import { entriesIn, keyOf, NEWLINE, TAB } from './entries.ts';
+import { entriesIn, keyAt, keyOf, NEWLINE } from './entries.ts';
 import type { Part } from './parts.ts';
 import { Room } from './room.ts';
 import type { WorkFiles } from './work-files.ts';
@@ -78,22 +78,18 @@ export class PartReader {
     this.prefetch(blockBytes);
   }
 
-  #keyAt(start: number): string {
-    return this.#block.toString('latin1', start, this.#block.indexOf(TAB, start));
-  }
-
   /** Where the entries that sort no later than `bound` end, up to a batch. Moves `key` on. */
   #endOf(bound: string | undefined): number {
     const block = this.#block;
     const end = Math.max(block.indexOf(NEWLINE), block.lastIndexOf(NEWLINE, BATCH_BYTES));
-    const lastKey = this.#keyAt(block.lastIndexOf(NEWLINE, end - 1) + 1);
+    const lastKey = keyAt(block, block.lastIndexOf(NEWLINE, end - 1) + 1);
     // Parts seldom overlap, so mostly the last entry speaks for all.
     if (bound === undefined || lastKey <= bound) {
       this.key = lastKey;
       return end + 1;
     }
     for (let at = 0; ; at = block.indexOf(NEWLINE, at) + 1) {
-      this.key = this.#keyAt(at);
+      this.key = keyAt(block, at);
       if (this.key > bound) return at;
     }
   }

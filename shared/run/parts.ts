@@ -1,6 +1,6 @@
 // The sorted blobs of entries that a lane has committed.
 
-import { contentOf, entriesIn, keyOf } from './entries.ts';
+import { entriesIn, keyAt } from './entries.ts';
 import { SIZES } from './sizes.ts';
 import type { Unsaved } from './unsaved.ts';
 import type { WorkFiles } from './work-files.ts';
@@ -26,11 +26,10 @@ export async function withEntries(
   unsaved: Unsaved,
   onSaved?: (part: Part, bytes: Buffer) => Promise<void> | undefined,
 ): Promise<PartList> {
-  for (const line of list.entries) unsaved.add({ key: keyOf(line), text: contentOf(line).text });
+  for (const entry of list.entries) unsaved.add(entry);
   const bytes = unsaved.take();
   if (bytes.length <= SIZES.ridesInItem / 2) return { ...list, entries: entriesIn(bytes) };
-  const firstKey = bytes.toString('latin1', 0, bytes.indexOf('\t'));
-  const part = { blob: await work.add(bytes), size: bytes.length, firstKey };
+  const part = { blob: await work.add(bytes), size: bytes.length, firstKey: keyAt(bytes, 0) };
   await onSaved?.(part, bytes);
   const parts = [...list.parts, part];
   const grown = { entries: [], parts, manifest: list.manifest };

@@ -1,5 +1,5 @@
 // A turn's entries. They are kept as bytes, because V8 would copy megabytes of strings at every collection.
-import { type Entry, TAB } from './entries.ts';
+import { TAB } from './entries.ts';
 import { Room } from './room.ts';
 import { SIZES } from './sizes.ts';
 
@@ -19,9 +19,9 @@ export class Unsaved {
     return this.#lines.size;
   }
 
-  add({ key, text }: Entry): void {
+  add(entry: string): void {
     this.#starts.push(this.size);
-    this.#lines.add(`${key}\t${text}\n`);
+    this.#lines.add(`${entry}\n`);
   }
 
   /** Empties it, and gives its entries as sorted lines. The next call writes over them. */

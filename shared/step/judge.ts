@@ -90,7 +90,7 @@ async function applyRules(
   now: number,
 ): Promise<Step> {
   const { job } = facts;
-  const isExpired = attempt.expireGrant !== undefined && (await saysExpired(job, attempt, scope));
+  const isExpired = await saysExpired(job, attempt, scope);
   if ((isExpired || attempt.canRenew) && !attempt.position.renewed && !isDoneAlready(attempt)) {
     attempt.expireGrant?.();
     return { rows: [], errors: [], next: again(attempt, { renewed: true }) };
@@ -124,9 +124,7 @@ async function applyRules(
   const error = fault ?? (await ruleError(job, attempt, scope)) ?? reading.unreadable;
   if (error) return fail(facts, attempt, reading, error, isTransient || rule !== undefined);
   const poll = job.poll && (await polled(job.poll, attempt, scope, now));
-  return poll
-    ? { rows: [], errors: [], next: poll }
-    : await accept(facts, attempt as Required<Attempt>, reading, scope);
+  return poll ? { rows: [], errors: [], next: poll } : accept(facts, attempt as Required<Attempt>, reading, scope);
 }
 
 export function judge(facts: RunFacts, attempt: Attempt, now: number): Eventual<Step> {

@@ -9,8 +9,8 @@ import type { Attempt } from './attempt.ts';
 import { askedWait, isInDoubt } from './retry-policy.ts';
 import { askScript } from './scripting.ts';
 
-export async function saysExpired({ auth }: Job, { reply }: Attempt, scope: Scope): Promise<boolean> {
-  if (!reply) return false;
+export async function saysExpired({ auth }: Job, { reply, expireGrant }: Attempt, scope: Scope): Promise<boolean> {
+  if (!reply || !expireGrant) return false;
   return (
     reply.status === 401 ||
     ('expiredIf' in auth && auth.expiredIf !== undefined && (await truthOf('auth', auth.expiredIf, scope)) === true)

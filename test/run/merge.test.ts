@@ -34,7 +34,7 @@ test('entries come out in order, however they were dealt into parts and wherever
         merged.push(...entriesIn(next));
         if (calls++ % stopEvery === 0) merge = new Merge(work, JSON.parse(JSON.stringify(merge.cursors())));
       }
-      expect(merged.join() === entries.map(({ key, text }) => `${key}\t${text}`).join()).toBe(true);
+      expect(merged.join() === entries.join()).toBe(true);
     }),
     { seed: 1, numRuns: 25 },
   );

@@ -1,6 +1,7 @@
 // An imported job's keys as YAML that means the same once it is printed and read back.
 import { Document, Scalar, type ScalarTag, visit } from 'yaml';
-import { type ExactNumber, isExactNumber, type JsonObject } from '../../shared/core/json.ts';
+import { isExactNumber, type JsonObject } from '../../shared/core/json.ts';
+import type { ExactNumber } from '../../shared/core/raw-json.ts';
 
 const exactNumbers: ScalarTag = {
   tag: 'tag:yaml.org,2002:float',

@@ -1,12 +1,8 @@
 // JSON whose numbers keep their digits. One that a double would round is held as `JSON.rawJSON`,
 // which `JSON.stringify` writes back as it came.
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { isSafeNumber } from 'lossless-json';
+import { type ExactNumber, isRawJSON, rawJSON } from './raw-json.ts';
 
-export interface ExactNumber {
-  readonly rawJSON: string;
-}
 export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
@@ -14,20 +10,6 @@ export interface JsonObject {
 
 /** Deeper values would overflow the stack wherever they are walked. */
 export const MAX_NESTING = 500;
-
-interface RawJson {
-  rawJSON(text: string): ExactNumber;
-  isRawJSON(value: unknown): value is ExactNumber;
-}
-
-function rawJsonFunctions(): RawJson {
-  if ('rawJSON' in JSON) return JSON as unknown as RawJson;
-  // Node 20 has them behind a flag, which takes effect in new contexts.
-  setFlagsFromString('--harmony-json-parse-with-source');
-  return runInNewContext('JSON');
-}
-
-const { rawJSON, isRawJSON } = rawJsonFunctions();
 
 /** `isRawJSON` is slow to call, so it is asked last. */
 export const isExactNumber = (value: unknown): value is ExactNumber =>

@@ -1,8 +1,8 @@
 // A time limit for a child process's synchronous work. A thread ends the process, so it stops native code too, and
 // does so even if the parent has been killed. `vm`'s timeout would start a thread for each piece of work.
 import { Worker } from 'node:worker_threads';
-// On Node 20 this sets a flag of V8. If that happens while the thread is starting, the process may crash.
-import './json.ts';
+// Node 20 may crash if this sets its flag while the thread is starting, so it is set first.
+import './raw-json.ts';
 
 /** Windows has no such signal, and reports a killed process as exit status 1. */
 const SIGNAL = process.platform === 'win32' ? 'SIGKILL' : 'SIGALRM';

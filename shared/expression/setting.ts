@@ -1,5 +1,6 @@
 // A job's values that are only known once there is a record.
-import { type ExactNumber, isObject, type Json, type JsonObject } from '../core/json.ts';
+import { isObject, type Json, type JsonObject } from '../core/json.ts';
+import type { ExactNumber } from '../core/raw-json.ts';
 import { Expression } from './expression.ts';
 import type { LinearRegExp } from './linear-regexp.ts';
 import { type Filling, Template } from './template.ts';

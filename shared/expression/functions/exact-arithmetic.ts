@@ -1,6 +1,7 @@
 // Arithmetic that never rounds a whole number. Short numbers are doubles, and long ones are worked out in decimal.
 import { compareNumber } from 'lossless-json';
-import { type ExactNumber, exactNumber, isExactNumber } from '../../core/json.ts';
+import { exactNumber, isExactNumber } from '../../core/json.ts';
+import type { ExactNumber } from '../../core/raw-json.ts';
 
 export type Numeric = number | ExactNumber;
 export type Operator = '+' | '-' | '*' | '/' | '%';

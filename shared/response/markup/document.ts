@@ -4,7 +4,7 @@ import { RecordError } from '../../core/errors.ts';
 import { isObject, type Json, type JsonObject } from '../../core/json.ts';
 import type { MediaType } from '../media-type.ts';
 import { markupText } from './charset.ts';
-import { htmlAsXml } from './html-as-xml.ts';
+import { htmlAsXml } from './html/as-xml.ts';
 import { DocumentXPaths } from './namespaces.ts';
 import { type Node, rootOf, topOf } from './nodes.ts';
 import { type MarkupOptions, NEEDS_NODES } from './options.ts';

@@ -1,8 +1,8 @@
 // Builds the tree that a browser would, and writes it as XML without namespaces, for libxml2 to query.
 import { defaultTreeAdapter, parse, type Token, type DefaultTreeAdapterTypes as Tree } from 'parse5';
-import { RecordError } from '../../core/errors.ts';
-import { MAX_NESTING } from '../../core/json.ts';
-import { TOO_DEEP } from './parse-xml.ts';
+import { RecordError } from '../../../core/errors.ts';
+import { MAX_NESTING } from '../../../core/json.ts';
+import { TOO_DEEP } from '../parse-xml.ts';
 
 const refusal = (reason: string) => new RecordError('parse', `The body can't be read as HTML: ${reason}.`);
 

@@ -1,5 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { simplePathOf, simpleQueryOf } from '../../shared/response/markup/html/simple-paths.ts';
 import { itemsIn, open } from './markup-reader.ts';
 
 const as = 'html';
@@ -50,3 +51,45 @@ test('any tag soup can be queried', async () => {
     { seed: 1, numRuns: 1000 },
   );
 });
+
+const pieces = (words: string, minLength: number, maxLength: number) =>
+  fc.array(fc.constantFrom(...words.split('|')), { minLength, maxLength, size: 'max' }).map((all) => all.join(''));
+
+const page = pieces(
+  '<div>|<div id=a>|</div>|<p id="a b">|<p id>|</p>|<b>|</b>|<a href=" /x\u0001">|</a>|<table>|<tr>|<td>|<td id=b>|</table>|<template>|</template>|<svg>|<a xlink:href=#i>|</svg>|<!--c-->|x|y |\f| |&amp;|\u0001|😀',
+  0,
+  40,
+);
+const step = fc
+  .tuple(
+    pieces('/|//|//', 1, 1),
+    pieces('*|*|*|div|p|a|b|td|body|template|text()', 1, 1),
+    pieces('||||[b]|[@id]|[@id="a"]|[@id = \'\']|[contains(@id, "b")]|[contains(@href,"")]', 0, 2),
+    pieces('|||[1]|[2]', 1, 1),
+  )
+  .map((parts) => parts.join(''));
+const steps = fc.array(step, { maxLength: 2 }).map((all) => all.join(''));
+const field = fc
+  .tuple(pieces('.|.|*|div|/html', 1, 1), steps, pieces('|||/@id|//@href|//text()', 1, 1))
+  .map((parts) => parts.join(''));
+
+test('simple paths find on the parser’s tree what libxml2 finds', async () => {
+  let hits = 0;
+  await fc.assert(
+    fc.asyncProperty(page, steps, field, field, async (html, above, one, other) => {
+      const [xpath, fields] = [`${above}//*`, { one, other }];
+      expect(simpleQueryOf(xpath, fields)).toBeDefined();
+      const items: any[] = await itemsIn(html, { as, xpath, fields });
+      // Parentheses make a path too much for the simple reader.
+      expect(items).toEqual(await itemsIn(html, { as, xpath: `(${xpath})`, fields }));
+      if (items.some((item) => item.one)) hits++;
+    }),
+    { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 1000) },
+  );
+  expect(hits).toBeGreaterThan(100);
+});
+
+test.each(['', '/', '..', '../a', 'a/', 'a|b', '(a)', 'a[0]', 'a[1][@b]', '@a/b', 'o_p', '@xmlns', 'count(a)', 'a b'])(
+  '%j is left to libxml2',
+  (path) => expect(simplePathOf(path)).toBeUndefined(),
+);

@@ -1,15 +1,18 @@
 // One parsed XML or HTML body. Nothing can interrupt this work, so a run does it in another process: see `index.ts`.
 import { LRUCache } from 'lru-cache';
+import type { DefaultTreeAdapterTypes as Tree } from 'parse5';
 import { RecordError } from '../../core/errors.ts';
 import { isObject, type Json, type JsonObject } from '../../core/json.ts';
 import type { MediaType } from '../media-type.ts';
 import { markupText } from './charset.ts';
 import { htmlAsXml } from './html/as-xml.ts';
+import { parseHtml } from './html/parse.ts';
+import { hitsOf, type SimplePath, type SimpleQuery, simpleQueryOf, textsOf } from './html/simple-paths.ts';
 import { DocumentXPaths } from './namespaces.ts';
 import { type Node, rootOf, topOf } from './nodes.ts';
 import { type MarkupOptions, NEEDS_NODES } from './options.ts';
 import { entityWarnings, parseXml } from './parse-xml.ts';
-import { documentForm, fieldValue, itemValue, withoutLayout } from './values.ts';
+import { documentForm, fieldValue, itemValue, oneOrList, withoutLayout } from './values.ts';
 import type { XPaths } from './xpath.ts';
 import { continuesPath, expectsValue, tokensOf } from './xpath-tokens.ts';
 
@@ -75,16 +78,28 @@ function fieldReader(path: string, xpaths: XPaths): (match: Node) => Json {
 }
 
 /** One item for each match. */
-function itemsOf(matches: Node[], fields: Record<string, string> | undefined, xpaths: XPaths): Json[] {
-  if (!fields) return matches.map(itemValue);
-  const readers = Object.entries(fields).map(([name, path]) => ({ name, read: fieldReader(path, xpaths) }));
+function itemsOf<Match>(matches: Match[], readers: [name: string, read: (match: Match) => Json][]): Json[] {
   // Unlike assignment to an empty object, this makes `__proto__` an ordinary key.
-  const blank: JsonObject = Object.fromEntries(readers.map(({ name }) => [name, null]));
+  const blank: JsonObject = Object.fromEntries(readers.map(([name]) => [name, null]));
+  const fields = readers.map(([name, read]) => ({ name, read }));
   return matches.map((match) => {
     const item = { ...blank };
-    for (const { name, read } of readers) item[name] = read(match);
+    for (const { name, read } of fields) item[name] = read(match);
     return item;
   });
+}
+
+function simpleItems(tree: Tree.Document, { matches, fields }: SimpleQuery): Json[] {
+  function readerOf(path: SimplePath): (match: Tree.ParentNode) => Json {
+    const read = (start: Tree.ParentNode) => oneOrList(textsOf(hitsOf(path, start)));
+    if (!path.isAbsolute) return read;
+    const value = read(tree);
+    return () => value;
+  }
+  return itemsOf(
+    hitsOf(matches, tree) as Tree.Element[],
+    fields.map(([name, path]) => [name, readerOf(path)]),
+  );
 }
 
 const isBlank = (item: Json): boolean => isObject(item) && Object.values(item).every((value) => value === null);
@@ -95,10 +110,10 @@ const HTML_NAME = /(^|:)(html|body|div|span|table|tbody|tr|td|ul|ol|li|h[1-6]|p|
 const expectsHtml = ({ xpath = '', fields = {} }: MarkupOptions): boolean =>
   (xpath ? [xpath] : Object.values(fields)).flatMap(tokensOf).some(({ text }) => HTML_NAME.test(text));
 
-export function openDocument(bytes: Buffer, type: MediaType, options: MarkupOptions): MarkupDocument {
-  const text = markupText(bytes, type, options.as);
+/** `text` is XML, which for an HTML page is what `htmlAsXml` made of it. */
+function openXml(text: string, options: MarkupOptions): MarkupDocument {
   const isHtml = options.as === 'html';
-  const document = isHtml ? parseXml(htmlAsXml(text), false) : parseXml(text);
+  const document = isHtml ? parseXml(text, false) : parseXml(text);
   const top = topOf(document);
   const xpaths = new DocumentXPaths(top, isHtml ? '' : text, options.namespaces);
 
@@ -118,13 +133,19 @@ export function openDocument(bytes: Buffer, type: MediaType, options: MarkupOpti
       if (options.fields) throw new RecordError('parse', NEEDS_NODES);
       return [fieldValue(found)];
     }
-    const picked = itemsOf(withoutLayout(found), options.fields, xpaths);
+    const matches = withoutLayout(found);
+    const picked = options.fields
+      ? itemsOf(
+          matches,
+          Object.entries(options.fields).map(([name, path]) => [name, fieldReader(path, xpaths)]),
+        )
+      : matches.map(itemValue);
     if (!isHtml && (options.xpath ? picked.length === 0 : picked.every(isBlank))) refuseWrongDocument();
     return picked;
   }
 
   return {
-    body: () => (isHtml ? text : documentForm(rootOf(document))),
+    body: () => documentForm(rootOf(document)),
     items,
     xpath: (path) => fieldValue(xpaths.evaluate(path, topOf(document))),
     warnings: isHtml ? [] : entityWarnings(document, text),
@@ -134,3 +155,25 @@ export function openDocument(bytes: Buffer, type: MediaType, options: MarkupOpti
     },
   };
 }
+
+function openHtml(text: string, options: MarkupOptions): MarkupDocument {
+  const tree = parseHtml(text);
+  let copy: MarkupDocument | undefined;
+  function asXml(): MarkupDocument {
+    copy ??= openXml(htmlAsXml(tree), options);
+    return copy;
+  }
+  return {
+    body: () => text,
+    items() {
+      const query = simpleQueryOf(options.xpath, options.fields);
+      return query ? simpleItems(tree, query) : asXml().items();
+    },
+    xpath: (path) => asXml().xpath(path),
+    warnings: [],
+    dispose: () => copy?.dispose(),
+  };
+}
+
+export const openDocument = (bytes: Buffer, type: MediaType, options: MarkupOptions): MarkupDocument =>
+  (options.as === 'html' ? openHtml : openXml)(markupText(bytes, type, options.as), options);

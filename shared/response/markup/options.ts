@@ -1,7 +1,5 @@
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { rootOf } from './nodes.ts';
-import { parseXml } from './parse-xml.ts';
-import { XPaths } from './xpath.ts';
+import { simpleQueryOf } from './html/simple-paths.ts';
 
 export interface MarkupOptions {
   as: 'xml' | 'html';
@@ -19,6 +17,11 @@ export async function checkMarkupOptions({ as, xpath, namespaces = {}, fields }:
   if (as === 'html' && Object.keys(namespaces).length > 0) {
     throw new UsageError('response.namespaces is for XML. In HTML, write names without a prefix, and o:p as o_p.');
   }
+  // Simple paths are valid, and libxml2 is slow to load.
+  if (as === 'html' && simpleQueryOf(xpath, fields)) return;
+  const { parseXml } = await import('./parse-xml.ts');
+  const { rootOf } = await import('./nodes.ts');
+  const { XPaths } = await import('./xpath.ts');
   const document = parseXml('<empty/>');
   const xpaths = new XPaths(namespaces);
   const tryOut = (key: string, path: string) => {

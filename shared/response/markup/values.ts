@@ -20,7 +20,7 @@ const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
 const saysNil = (attribute: Node) =>
   namespaceOf(attribute) === XSI && localNameOf(attribute) === 'nil' && /^\s*(true|1)\s*$/.test(contentOf(attribute));
 
-const oneOrList = (values: Json[]): Json => (values.length > 1 ? values : (values[0] ?? null));
+export const oneOrList = (values: Json[]): Json => (values.length > 1 ? values : (values[0] ?? null));
 
 /** The white space between tags is layout, not a hit. */
 export const withoutLayout = (nodes: Node[]): Node[] =>

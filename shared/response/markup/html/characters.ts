@@ -1,0 +1,6 @@
+// HTML allows characters that XML forbids. XPath sees a substitute for each.
+export const NOT_IN_XML = /[^\t\n\r\u0020-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
+
+export const substitute = (character: string) => (character === '\f' ? ' ' : '\ufffd');
+
+export const xmlText = (text: string): string => text.replace(NOT_IN_XML, substitute);

@@ -1,6 +1,6 @@
 // A job's own code, run in a sandbox that is loaded the first time a script needs it.
 import { RecordError, UsageError } from '../core/errors.ts';
-import type { Call, Failure, SandboxRequest, ScriptInput, ScriptOutput } from './protocol.ts';
+import type { Call, Failure, SandboxOutput, SandboxRequest, ScriptInput, ScriptOutput } from './protocol.ts';
 import { askSandbox } from './sandbox-process.ts';
 
 /** JavaScript, or Python. */
@@ -21,7 +21,9 @@ export async function runScript(script: Script, key: string, input: ScriptInput)
   const call = { request, response, values: JSON.stringify({ record, vars, pageSize }), state };
   const { output, failure } = await askSandbox(requestFor(script, call));
   if (failure) throw new RecordError(failure.isPaging ? 'paging' : 'script', describe(key, failure));
-  return output as ScriptOutput;
+  const left = output as SandboxOutput;
+  if (left.request === undefined) left.request = request;
+  return left as ScriptOutput;
 }
 
 /** Throws a UsageError for a syntax error. Runs nothing. */

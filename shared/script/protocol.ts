@@ -36,6 +36,9 @@ export interface ScriptOutput {
   state: Json;
 }
 
+/** A request that has not changed may be left out. */
+export type SandboxOutput = Omit<ScriptOutput, 'request'> & Partial<Pick<ScriptOutput, 'request'>>;
+
 export interface Call {
   request: ScriptRequest;
   response: ScriptResponse | undefined;
@@ -60,7 +63,7 @@ export interface Failure {
 }
 
 export interface Reply {
-  output?: ScriptOutput;
+  output?: SandboxOutput;
   failure?: Failure;
 }
 
@@ -69,7 +72,7 @@ export const BATCH_MS = 25;
 
 export interface Language {
   check(code: string): void;
-  run(code: string, call: Call): ScriptOutput;
+  run(code: string, call: Call): SandboxOutput;
 }
 
 export class ScriptFailure extends Error {

@@ -1,6 +1,6 @@
 // The JSON that each language's prelude builds a script's objects from, and the JSON that it gives back.
 import { exactNumber, isObject, type Json, type JsonObject, parseOwnJson, textOf } from '../core/json.ts';
-import { type Call, ScriptFailure, type ScriptOutput, type ScriptRequest, STATE_BYTES } from './protocol.ts';
+import { type Call, type SandboxOutput, ScriptFailure, type ScriptRequest, STATE_BYTES } from './protocol.ts';
 import { type UrlView, viewOf } from './url-view.ts';
 
 /** What lasts from one of a record's scripts to the next. */
@@ -13,8 +13,8 @@ export type Memory = {
 };
 
 interface PreludeResult {
-  /** It may leave out a URL and headers that the script never read. */
-  request: { method: Json; url?: UrlView; headers?: JsonObject; contentType: Json; body: Json } | null;
+  /** It may leave out a URL and headers that the script never read, or all of it if nothing has changed. */
+  request?: { method: Json; url?: UrlView; headers?: JsonObject; contentType: Json; body: Json } | null;
   retry: boolean;
   error: boolean;
   state: string;
@@ -65,12 +65,16 @@ function requestOf(left: NonNullable<PreludeResult['request']>, given: ScriptReq
 }
 
 /** `keepPython` is told how many bytes are left for Python's variables. */
-export function outputOf(resultJson: string, call: Call, keepPython: (room: number) => Json | undefined): ScriptOutput {
+export function outputOf(
+  resultJson: string,
+  call: Call,
+  keepPython: (room: number) => Json | undefined,
+): SandboxOutput {
   const { request, retry, error, state } = parseOwnJson<PreludeResult>(resultJson);
   if (!state?.startsWith('{')) refuse('state must stay an object.');
   const isNumber = (value: Json) => !isObject(value) && /^-?\d/.test(JSON.stringify(value));
   // With no numeric args before, a URL that the script never read has none, and need not be parsed.
-  const url = request && (request.url ?? (memoryOf(call).numericArgs.length > 0 ? urlViewOf(call) : undefined));
+  const url = request?.url ?? (request !== null && memoryOf(call).numericArgs.length > 0 ? urlViewOf(call) : undefined);
   const numericArgs = Object.entries(url?.args ?? {}).flatMap(([name, value]) => (isNumber(value) ? name : []));
   const memory: Memory = { state, numericArgs };
   const size = sizeOf(memory);

@@ -13,8 +13,8 @@ import {
   type Call,
   type Failure,
   MEMORY_BYTES,
+  type SandboxOutput,
   ScriptFailure,
-  type ScriptOutput,
   timeLimitMs,
   tooBig,
   tooSlow,
@@ -81,6 +81,7 @@ function unwrap(result: ReturnType<QuickJSContext['evalCode']>): QuickJSHandle {
 const HOST: Record<string, (...texts: string[]) => string> = {
   markBigInts,
   settleUrl,
+  seed: () => JSON.stringify(Array.from({ length: 4 }, () => (Math.random() * 2 ** 32) | 0)),
   urlView: () => markBigInts(JSON.stringify(current && urlViewOf(current))),
   requestHeaders: () => JSON.stringify(current?.request.headers),
   responseHeaders: () => JSON.stringify(current?.response?.headers),
@@ -120,13 +121,12 @@ export function check(code: string): void {
 /** What the prelude needs before every script. It asks for the rest if the script reads it. */
 function inputJsonOf(call: Call): string {
   const { request, response, values } = call;
-  const seed = Array.from({ length: 4 }, () => (Math.random() * 2 ** 32) | 0);
-  const answer = response && [response.status, response.statusMessage, response.networkError];
-  const plain = JSON.stringify([[request.method, request.contentType, request.body], answer, seed]);
-  return `[${plain},${markBigInts(values)},${markBigInts(memoryOf(call).state)}]`;
+  const sent = [request.method, request.contentType, request.body];
+  const plain = JSON.stringify([...sent, response?.status, response?.statusMessage, response?.networkError]);
+  return `${plain.slice(0, -1)},${markBigInts(values)},${markBigInts(memoryOf(call).state)}]`;
 }
 
-export function run(code: string, call: Call): ScriptOutput {
+export function run(code: string, call: Call): SandboxOutput {
   reset(call);
   unwrap(context.callFunction(begin, context.undefined, context.newString(inputJsonOf(call))));
   unwrap(context.evalCode(wrap(code), FILE, { type: 'global' }));

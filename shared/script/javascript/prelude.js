@@ -148,6 +148,7 @@
   // QuickJS's own generator would start from the snapshot's seed in every script. This one is sfc32.
   let seed;
   function randomBits() {
+    seed ??= plainParse(host.seed());
     const [a, b, c, count] = seed;
     const sum = (a + b + count) | 0;
     seed = [b ^ (b >>> 9), (c + (c << 3)) | 0, (((c << 21) | (c >>> 11)) + sum) | 0, (count + 1) | 0];
@@ -162,6 +163,10 @@
   Object.assign(globalThis, {
     request,
     response,
+    record: null,
+    vars: null,
+    pageSize: null,
+    state: null,
     HttpMethod: plainParse(methodsJson),
     console: { log: silent, info: silent, warn: silent, error: silent, debug: silent },
     // A plain function, so that it works with or without `new`.
@@ -172,15 +177,19 @@
   });
   PagingException.prototype = Object.create(Error.prototype, { name: { value: 'PagingException' } });
 
+  let input;
+
+  // QuickJS is slow to take a list apart with a pattern, and to make JSON of an object.
   function begin(inputJson) {
-    const [[sent, answer, ownSeed], values, state] = parseMarked(inputJson);
-    seed = ownSeed;
-    request.method = sent[0];
-    request.contentType = sent[1];
-    request.body = sent[2];
-    if (answer) [response.status, response.statusMessage, response.networkError] = answer;
-    else globalThis.response = null;
-    Object.assign(globalThis, values).state = state;
+    input = parseMarked(inputJson);
+    request.method = input[0];
+    request.contentType = input[1];
+    request.body = input[2];
+    response.status = input[3];
+    response.statusMessage = input[4];
+    response.networkError = input[5];
+    if (input[5] === null) globalThis.response = null;
+    Object.assign(globalThis, input[6]).state = input[7];
   }
 
   function finish() {
@@ -188,12 +197,12 @@
     if (last !== request && last !== null) throw new TypeError('request can be changed or set to null, not replaced.');
     // The body first, as reading it may set contentType.
     const { body, method, url, contentType } = request;
-    return stringify({
-      request: last && { method, url: view && url, headers, contentType, body },
-      retry: Boolean(request.retry),
-      error: Boolean(response.error),
-      state: stringify(globalThis.state),
-    });
+    const isAsGiven = last && !view && !headers && method === input[0] && contentType === input[1] && body === input[2];
+    const left = isAsGiven
+      ? ''
+      : `"request":${stringify(last && { method, url: view && url, headers, contentType, body })},`;
+    const state = plainStringify(stringify(globalThis.state) ?? null);
+    return `{${left}"retry":${Boolean(request.retry)},"error":${Boolean(response.error)},"state":${state}}`;
   }
 
   return { begin, finish };

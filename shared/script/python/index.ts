@@ -5,8 +5,8 @@ import {
   type Call,
   type Failure,
   MEMORY_BYTES,
+  type SandboxOutput,
   ScriptFailure,
-  type ScriptOutput,
   STATE_BYTES,
   timeLimitMs,
   tooBig,
@@ -92,7 +92,7 @@ const hostFor = (call: Call) => ({
   __host_response_body: () => call.response?.body ?? null,
 });
 
-export function run(code: string, call: Call): ScriptOutput {
+export function run(code: string, call: Call): SandboxOutput {
   const kept = (memoryOf(call).python as KeptNames | undefined) ?? NOTHING_KEPT;
   const { monty, linesBefore, definitions } = compile(code, kept);
   try {

@@ -23,6 +23,12 @@ export function isObject(value: unknown): value is JsonObject {
 export const sortedKeys = (_: string, value: unknown): unknown =>
   isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
+/** All that a plain object inherits is functions and `__proto__`, so the slow `Object.hasOwn` is seldom needed. */
+export function ownValue(object: object, name: string): unknown {
+  const value = (object as JsonObject)[name];
+  return (typeof value === 'function' || name === '__proto__') && !Object.hasOwn(object, name) ? undefined : value;
+}
+
 export const THROUGH_LIST = Symbol('through a list');
 
 /** The value at a path of keys, or `THROUGH_LIST` if a list is in the way. */
@@ -30,10 +36,10 @@ export function follow(start: unknown, path: string[]): unknown {
   let value = start;
   for (const name of path) {
     if (Array.isArray(value)) return THROUGH_LIST;
-    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, name)) return undefined;
+    if (typeof value !== 'object' || value === null) return undefined;
     // That is the only name that an exact number has, so the slower check is seldom needed.
     if (name === 'rawJSON' && isExactNumber(value)) return undefined;
-    value = (value as JsonObject)[name];
+    value = ownValue(value, name);
   }
   return value;
 }

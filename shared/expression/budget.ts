@@ -25,6 +25,7 @@ let lastInLine: Promise<void> = Promise.resolve();
 export class Budget {
   #usedMs = 0;
   #sliceMs = 0;
+  #resumedAt: number | undefined;
   /** Undefined while an evaluation is too short to be timed. */
   #countedTo: number | undefined;
   #size = 0;
@@ -61,6 +62,9 @@ export class Budget {
       );
       throw this.#timeout;
     }
+    if (this.#sliceMs < SLICE_MS) return undefined;
+    // Most evaluations that aren't timed take far less than they are taken to.
+    if (this.#resumedAt !== undefined) this.#sliceMs = Math.min(this.#sliceMs, performance.now() - this.#resumedAt);
     return this.#sliceMs < SLICE_MS ? undefined : this.#startPause();
   }
 
@@ -69,7 +73,8 @@ export class Budget {
     this.#pause = lastInLine.then(() => {
       this.#pause = undefined;
       this.#sliceMs = 0;
-      this.#countedTo = performance.now();
+      this.#resumedAt = performance.now();
+      this.#countedTo = this.#resumedAt;
     });
     return this.#pause;
   }

@@ -3,8 +3,10 @@ import * as fc from 'fast-check';
 import { RE2JS } from 're2js';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { parseJson } from '../../shared/core/json.ts';
+import { rawJSON } from '../../shared/core/raw-json.ts';
 import { longestSafeText } from '../../shared/expression/backtracking.ts';
 import { Expression } from '../../shared/expression/expression.ts';
+import { round } from '../../shared/expression/functions/exact-arithmetic.ts';
 import { LinearRegExp } from '../../shared/expression/linear-regexp.ts';
 
 const runs = (count: number) => ({ seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? count) });
@@ -120,4 +122,16 @@ test('V8 is given no repeated group, and less text the more a pattern repeats', 
   for (const pattern of ['(a+)+$', '(a|a)*b', '(a*){9}', '(?=a)', '(a)\\1', 'a?'.repeat(30)])
     expect(longestSafeText(pattern)).toBe(-1);
   expect(['abc', '\\d+', 'a*a*b', '.*.*.*.*.*.*b'].map(longestSafeText)).toEqual([10_000, 1412, 179, 20]);
+});
+
+test('a double at or beside a half rounds as its digits do', () => {
+  const nudge = fc.constantFrom(1, 1 + Number.EPSILON, 1 - Number.EPSILON, 1.19);
+  fc.assert(
+    fc.property(fc.integer({ min: -1e7, max: 1e7 }), fc.nat(6), nudge, (fives, places, factor) => {
+      const value = Number(`${5 * fives}e-${places + 1}`) * factor;
+      const inDecimal = round(rawJSON(String(value)), 'nearest', places);
+      expect(JSON.stringify(round(value, 'nearest', places))).toBe(JSON.stringify(inDecimal));
+    }),
+    runs(2000),
+  );
 });

@@ -1,7 +1,7 @@
 // Calls the very functions that JSONata would, with their arguments checked by JSONata's own signatures.
 import { type Definition, definitionOf } from '../functions/built-ins.ts';
 import { allFunctions } from '../functions/index.ts';
-import { type Evaluation, giveUp } from './evaluation.ts';
+import { type Closure, type Evaluation, giveUp } from './evaluation.ts';
 import { SYNCHRONOUS } from './synchronous.ts';
 
 /** `context` stands in for a first argument that is left out. */
@@ -10,13 +10,13 @@ export type Invoke = (values: unknown[], context: unknown, evaluation: Evaluatio
 /** For a call whose context JSONata takes from somewhere else. Signatures see it as a function. */
 export const UNKNOWN_CONTEXT = (): never => giveUp();
 
-const TYPES = ['undefined', 'string', 'number', 'boolean', 'function', 'object'];
 const MAX_REMEMBERED_ARGUMENTS = 8;
 
 function typeCodeOf(value: unknown): number {
   if (typeof value === 'string') return 2;
   if (typeof value === 'number') return 3;
-  return value === null ? 7 : Array.isArray(value) ? 8 : TYPES.indexOf(typeof value) + 1;
+  if (typeof value === 'object') return value === null ? 7 : Array.isArray(value) ? 8 : 6;
+  return value === undefined ? 1 : typeof value === 'boolean' ? 4 : 5;
 }
 
 /** Checking takes longer than most functions do, so what it did to arguments of the same types is remembered. */
@@ -90,10 +90,11 @@ export function functionNamed(name: string): NamedFunction | undefined {
   const check = definition.signature && checkerFor(definition.signature);
   // It can make any amount of text from small arguments.
   const leastSteps = name === 'pad' ? OBJECT_STEPS : 0;
+  const looksInside = name !== 'count' && name !== 'exists';
 
   const invoke: Invoke = (values, context, evaluation) => {
     let steps = leastSteps;
-    for (let at = 0; at < values.length; at++) steps += stepsFor(values[at]);
+    if (looksInside) for (let at = 0; at < values.length; at++) steps += stepsFor(values[at]);
     evaluation.spendOnCall(steps);
     evaluation.input = context;
     const result = implementation.apply(evaluation, check ? check(values, context) : values);
@@ -101,9 +102,26 @@ export function functionNamed(name: string): NamedFunction | undefined {
       result.catch(() => {});
       giveUp();
     }
-    evaluation.spend(1 + stepsFor(result));
+    evaluation.spend(1 + (Array.isArray(result) ? result.length : stepsFor(result)));
     return result;
   };
   known.set(name, { invoke, arity: definition.implementation.length });
   return known.get(name);
+}
+
+const OPERATORS = new Set(['do arithmetic', 'is ordered', 'is equal', 'is in', 'concatenate text']);
+
+/** Undefined unless it calls an operator's function, which has no signature and which no variable can replace. */
+export function operationOf(name: string, parameters: Closure[]): Closure | undefined {
+  if (!OPERATORS.has(name)) return undefined;
+  const { implementation }: Definition = allFunctions().lookup(name);
+  const [right = giveUp(), left = giveUp(), sign] = parameters.toReversed();
+  return (input, evaluation, frame) => {
+    const one = left(input, evaluation, frame);
+    const other = right(input, evaluation, frame);
+    evaluation.spendOnCall(stepsFor(one) + stepsFor(other));
+    return sign
+      ? implementation.call(evaluation, sign(input, evaluation, frame), one, other)
+      : implementation.call(evaluation, one, other);
+  };
 }

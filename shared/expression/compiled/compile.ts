@@ -43,9 +43,11 @@ function keepList(value: unknown): unknown {
   return value;
 }
 
-const filtersOf = (filters: Node['stages'] = []): Closure[] =>
+const filtersOf = (filters: Node['stages'] = [], isInStep = false): Closure[] =>
   filters.map(({ expr = giveUp() }, at) =>
-    expr.type === 'number' ? byIndex(expr.value as number) : byPredicate(compile(expr), at < filters.length - 1),
+    expr.type === 'number'
+      ? byIndex(expr.value as number, isInStep)
+      : byPredicate(compile(expr), at < filters.length - 1),
   );
 
 function compileObject(pairs: Pairs): Closure {
@@ -72,7 +74,10 @@ function compileStep(step: Node, at: number): Step {
   if (step.type === 'name' && isBare(step) && !step.stages)
     return { evaluate: compile(step), takesList: false, name: String(step.value) };
   const terms = step.terms?.map(({ descending, expression }) => ({ descending, term: compile(expression) }));
-  return { evaluate: chain(terms ? sortedBy(terms) : compile(step), filtersOf(step.stages)), takesList: !!terms };
+  return {
+    evaluate: chain(terms ? sortedBy(terms) : compile(step), filtersOf(step.stages, !terms)),
+    takesList: !!terms,
+  };
 }
 
 function compilePath(node: Node): Closure {

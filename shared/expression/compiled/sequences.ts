@@ -1,4 +1,5 @@
 // JSONata's rules for lists: how they are looked into, flattened, filtered, grouped and sorted.
+import { ownValue } from '../../core/json.ts';
 import { definitionOf } from '../functions/built-ins.ts';
 import { type Closure, type Evaluation, type Frame, giveUp } from './evaluation.ts';
 
@@ -33,7 +34,7 @@ export function append(list: unknown[], value: unknown, evaluation: Evaluation):
 
 export function fieldOf(input: unknown, name: string, evaluation: Evaluation): unknown {
   if (typeof input !== 'object' || input === null) return undefined;
-  if (!isList(input)) return Object.hasOwn(input, name) ? (input as Record<string, unknown>)[name] : undefined;
+  if (!isList(input)) return ownValue(input, name);
   evaluation.spend(input.length);
   const found: List = [];
   for (const member of input) append(found, fieldOf(member, name, evaluation), evaluation);
@@ -55,12 +56,15 @@ export function flatten(results: unknown[], isLastStep: boolean, evaluation: Eva
 
 const placeIn = (list: List, index: number): number => Math.floor(index) + (index < 0 ? list.length : 0);
 
+/** A step of a path needs no sequence around one member. */
 export const byIndex =
-  (index: number): Closure =>
+  (index: number, isInStep: boolean): Closure =>
   (input) => {
     const list = isList(input) ? input : [input];
     const member = list[placeIn(list, index)];
-    return isList(member) ? member : sequenceOf(member === undefined ? [] : [member]);
+    return isList(member) || (isInStep && member !== undefined)
+      ? member
+      : sequenceOf(member === undefined ? [] : [member]);
   };
 
 /** A predicate that gives numbers picks by place. `isChained` says that another filter follows. */

@@ -1,5 +1,5 @@
 // Variables, and the blocks, functions and calls that bind and read them.
-import { functionNamed, UNKNOWN_CONTEXT } from './calls.ts';
+import { functionNamed, operationOf, UNKNOWN_CONTEXT } from './calls.ts';
 import { type Closure, type Frame, giveUp } from './evaluation.ts';
 import { unwrap } from './sequences.ts';
 
@@ -74,10 +74,11 @@ export function variableOf(name: string): Closure {
 
 /** `isTail` says that the call ends a function. */
 export function callOf(name: string, parameters: Closure[], isTail: boolean): Closure {
+  const operation = operationOf(name, parameters);
+  if (operation) return operation;
   const named = functionNamed(name);
   const call: Closure = (input, evaluation, frame) => {
-    const values = new Array(parameters.length);
-    for (let at = 0; at < values.length; at++) values[at] = (parameters[at] as Closure)(input, evaluation, frame);
+    const values = parameters.map((parameter) => parameter(input, evaluation, frame));
     const own = frame ? variableIn(frame, name) : UNBOUND;
     if (own === UNBOUND) return (named ?? giveUp()).invoke(values, isTail ? UNKNOWN_CONTEXT : input, evaluation);
     return typeof own === 'function' && !('isNamed' in own) ? own(...values) : giveUp();

@@ -87,12 +87,16 @@ export function negate(value: Numeric): Numeric {
   return exactNumber(value.rawJSON.startsWith('-') ? value.rawJSON.slice(1) : `-${value.rawJSON}`);
 }
 
-/** Undefined unless the number is short and clear of a half, where a double's error can't change the answer. */
+const SCALES = [1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
+
+/** Undefined unless the number is short. Then it is written as a half only if it is the double nearest to that half. */
 function nearestInDoubles(value: Numeric, places: number): number | undefined {
-  if (typeof value !== 'number' || !Number.isInteger(places) || places < 0 || places > 9) return undefined;
-  const scaled = value * 10 ** places;
-  const nearest = Math.round(scaled);
-  return Math.abs(scaled) < 1e9 && Math.abs(scaled - nearest) < 0.499 ? nearest / 10 ** places + 0 : undefined;
+  const scale = SCALES[places];
+  if (typeof value !== 'number' || scale === undefined || !(Math.abs(value * scale) < 1e9)) return undefined;
+  const below = Math.floor(value * scale);
+  const half = (below + 0.5) / scale;
+  const goesUp = value > half || (value === half && below % 2 !== 0);
+  return (goesUp ? below + 1 : below) / scale + 0;
 }
 
 /** Rounds to so many places, which may be negative. `nearest` takes a half to the even side, as JSONata does. */

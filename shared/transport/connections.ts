@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
 import { LRUCache } from 'lru-cache';
-import type { Dispatcher } from 'undici';
 import type { ConnectionSettings } from '../request/connection-settings.ts';
 import { ProxyEnvironment } from '../request/proxy.ts';
 import { originOf } from '../request/url.ts';
@@ -8,10 +7,13 @@ import type { Redactor } from '../secrets/redactor.ts';
 import type { Allowed } from './address-guard.ts';
 import type { KnownChallenges } from './challenge/handshake.ts';
 import { Route, type RouteContext } from './route.ts';
+import type { Pool } from './undici/pool.ts';
 
 /** Lambda has 1,024 file descriptors for a batch of ten runs, so routes not used lately are closed. */
 const MAX_ROUTES = 32;
 const MAX_SOCKETS = 192;
+
+type Closable = Pick<Pool, 'close' | 'destroy'>;
 
 /** The sockets of one lease. They end with it, so none is ever reused after Lambda has frozen the process. */
 export class Connections {
@@ -19,7 +21,7 @@ export class Connections {
   readonly #environment = new ProxyEnvironment();
   readonly #ended = new AbortController();
   readonly #shared: RouteContext;
-  readonly #closing = new Set<Dispatcher>();
+  readonly #closing = new Set<Closable>();
   readonly #routes = new LRUCache<string, Route>({ max: MAX_ROUTES, dispose: ({ pool }) => this.retire(pool) });
 
   #latest: { origin: string; settings: ConnectionSettings; route: Route } | undefined;
@@ -48,23 +50,23 @@ export class Connections {
       route = new Route(url, settings, proxy, this.#shared);
       this.#routes.set(key, route);
     }
-    if (this.#routes.size > 1 && route.pool.stats.free === 0) this.#closeIdlest();
+    if (this.#routes.size > 1 && !route.pool.hasFree) this.#closeIdlest();
     this.#latest = { origin, settings, route };
     return route;
   }
 
   #closeIdlest(): void {
     let sockets = 0;
-    for (const { pool } of this.#routes.values()) sockets += pool.stats.connected;
+    for (const { pool } of this.#routes.values()) sockets += pool.sockets;
     while (sockets > MAX_SOCKETS && this.#routes.size > 1) {
       const [idlest] = this.#routes.rvalues();
-      sockets -= idlest?.pool.stats.connected ?? 0;
+      sockets -= idlest?.pool.sockets ?? 0;
       this.#routes.pop();
     }
   }
 
   /** Closes it once its requests are done. */
-  retire(dispatcher: Dispatcher): void {
+  retire(dispatcher: Closable): void {
     this.#closing.add(dispatcher);
     const forget = (): boolean => this.#closing.delete(dispatcher);
     dispatcher.close().then(forget, forget);

@@ -10,7 +10,8 @@ import type { Allowed } from './address-guard.ts';
 import type { KnownChallenges } from './challenge/handshake.ts';
 import { askForTunnel, openTunnel, type TunnelReply, type TunnelRequest } from './tunnel.ts';
 import { assertProxyMayReach, type Dial, dialerOf } from './undici/connector.ts';
-import { allowUnaskedContinue, Client, finishStreamsOnGoAway, Pool } from './undici/internals.ts';
+import { allowUnaskedContinue, Client, finishStreamsOnGoAway } from './undici/internals.ts';
+import { Pool } from './undici/pool.ts';
 
 const MAX_HEADER_BYTES = 64 * 1024;
 
@@ -35,7 +36,7 @@ export class Route {
   readonly forwarder: ProxyServer | undefined;
   /** The certificate that the origin showed last. */
   peer: { subject: string; raw: Buffer } | undefined;
-  readonly pool: undici.Pool;
+  readonly pool: Pool;
   readonly #url: URL;
   readonly #settings: ConnectionSettings;
   readonly #proxy: ProxyServer | undefined;

@@ -81,6 +81,7 @@ function wireRequestOf(hop: HttpRequest, path: string, given: Header[], { forwar
     headers,
     body: body && (body.bytes && !chunked ? body.bytes : stream(body.open())),
     readTimeout: connection.readTimeout,
+    idempotent: hop.idempotent,
   };
 }
 

@@ -12,7 +12,6 @@ import {
   buildConnector,
   Client,
   finishStreamsOnGoAway,
-  Pool,
 } from '../../shared/transport/undici/internals.ts';
 import { send } from '../../shared/transport/undici/wire.ts';
 import { inTurn } from '../engine/serve.ts';
@@ -31,7 +30,7 @@ async function post(port: number, { before, after }: any = {}) {
   });
   onTestFinished(() => client.destroy());
   const request = { origin, method: 'POST', path: '/', headers: [], body: undefined, readTimeout: 30_000 };
-  return send(client, request, new Cutoff())
+  return send(client, { ...request, idempotent: false }, new Cutoff())
     .then(({ body }) => buffer(body))
     .then(String, ({ message }) => `failed: ${message}`);
 }
@@ -51,9 +50,8 @@ test('undici is pinned to the version that is installed', () => {
   expect({ ...dependencies, ...devDependencies }.undici).toBe(read('node_modules/undici/package.json').version);
 });
 
-test("the files that we import are undici's Client, Pool and buildConnector", () => {
+test("the files that we import are undici's Client and buildConnector", () => {
   expect(Client, 'undici has moved Client from lib/dispatcher/client.js').toBe(undici.Client);
-  expect(Pool, 'undici has moved Pool from lib/dispatcher/pool.js').toBe(undici.Pool);
   expect(buildConnector, 'undici has moved buildConnector from lib/core/connect.js').toBe(undici.buildConnector);
 });
 

@@ -8,13 +8,10 @@ import type * as undici from 'undici';
 import connect from 'undici/lib/core/connect.js';
 // @ts-expect-error
 import client from 'undici/lib/dispatcher/client.js';
-// @ts-expect-error
-import pool from 'undici/lib/dispatcher/pool.js';
 
 // undici's index would also load fetch, WebSocket, mocks and caches.
 export const buildConnector: typeof undici.buildConnector = connect;
 export const Client: typeof undici.Client = client;
-export const Pool: typeof undici.Pool = pool;
 
 const DIGIT_ONE = 0x31;
 /** Of a GOAWAY. */

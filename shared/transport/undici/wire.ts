@@ -3,6 +3,7 @@ import type { Dispatcher } from 'undici';
 import type { Cutoff } from '../cutoff.ts';
 import { failureOf } from '../failure.ts';
 import { onNextHttp2Stream } from './internals.ts';
+import type { Handler, Pool } from './pool.ts';
 
 /** Lower-case names. A repeated header is a list. */
 export type ResponseHeaders = Record<string, string | string[] | undefined>;
@@ -31,6 +32,7 @@ export interface WireRequest {
   /** Keeps the connection after HEAD, or GET with a body, where undici would close it. */
   keepOpen?: boolean;
   readTimeout: number;
+  idempotent: boolean;
 }
 
 const NOT_WANTED = new Error('the response was not wanted');
@@ -38,7 +40,8 @@ const DISCARD_MS = 500;
 const PAUSE_AT_BYTES = 256 * 1024;
 
 /** undici's `request` can't tell whether a failed request was ever written, and a POST's fate hangs on that. */
-class Receiver implements Dispatcher.DispatchHandler {
+class Receiver implements Handler {
+  onAnswered: (() => void) | undefined;
   readonly #request: WireRequest;
   readonly #resolve: (reply: Reply) => void;
   readonly #reject: (error: Error) => void;
@@ -55,6 +58,10 @@ class Receiver implements Dispatcher.DispatchHandler {
     this.#request = request;
     this.#resolve = resolve;
     this.#reject = reject;
+  }
+
+  get isRepeatable(): boolean {
+    return this.#request.idempotent;
   }
 
   stop(reason: Error): void {
@@ -105,6 +112,7 @@ class Receiver implements Dispatcher.DispatchHandler {
     if (this.#bytesOwed > 0 || this.#stream?.rstCode)
       this.stop(new Error('it ended the response before the body was complete'));
     this.#outcome ??= 'complete';
+    if (this.#outcome === 'complete') this.onAnswered?.();
     this.#wake?.();
   }
 
@@ -143,7 +151,7 @@ function withOthers(settle: () => void): void {
   });
 }
 
-export function send(dispatcher: Dispatcher, request: WireRequest, cutoff: Cutoff): Promise<Reply> {
+export function send(dispatcher: Pick<Pool, 'dispatch'>, request: WireRequest, cutoff: Cutoff): Promise<Reply> {
   const { method, path, headers, body, readTimeout, keepOpen } = request;
   return new Promise((resolve, reject) => {
     const receiver = new Receiver(

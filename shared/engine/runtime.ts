@@ -32,6 +32,8 @@ export interface Runtime extends Environment {
   retentionMs?: number;
   /** Every write is paid for, and files expire by themselves. So runs share their job, and small ones keep to the ledger. */
   savesWrites?: boolean;
+  /** A ledger item may be of any size, and costs no more than a blob. So a lane's state need not be measured. */
+  hasRoomyLedger?: boolean;
   /** In place of the defaults. */
   sizes?: Partial<Sizes>;
   /** How often a lane saves. Default: as often as every other phase, `sizes.commitEveryMs`. */

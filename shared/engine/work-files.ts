@@ -43,18 +43,10 @@ export class WorkFiles {
   }
 
   /** The copy keeps later changes to `value` out of the item. */
-  store<Value>(value: Value): Promise<Stored<Value>> {
-    return this.#store(JSON.stringify(value), parseOwnJson<Value>);
-  }
-
-  /** For a value that nothing will change. */
-  storeSnapshot<Value>(value: Value): Promise<Stored<Value>> {
-    return this.#store(JSON.stringify(value), () => value);
-  }
-
-  async #store<Value>(json: string, toValue: (json: string) => Value): Promise<Stored<Value>> {
+  async store<Value>(value: Value): Promise<Stored<Value>> {
+    const json = JSON.stringify(value);
     return json.length <= this.sizes.inlineBytes
-      ? { value: toValue(json) }
+      ? { value: parseOwnJson<Value>(json) }
       : { blob: await this.add(Buffer.from(json)) };
   }
 

@@ -1,7 +1,5 @@
-// Finds where each record of a JSON file starts and ends, and then parses each alone. So one that is malformed,
+// Finds where each record of a JSON file starts and ends, so that each is parsed alone. Then one that is malformed,
 // too large or too deep fails without taking the file with it, as it would in a streaming parser.
-import { messageOf } from '../core/errors.ts';
-import { isObject, type Json, parseJson } from '../core/json.ts';
 import { appendWithinLimit, type InputEntry, isTooLarge, TOO_LARGE, UnreadableFile } from './entry.ts';
 import type { Line } from './lines.ts';
 import type { OnRecordStart, Place, RecordStart } from './place.ts';
@@ -96,17 +94,8 @@ class JsonSplitter {
   }
 }
 
-function toEntry(text: string, line: number): InputEntry {
-  if (isTooLarge(text)) return { problem: `line ${line}: ${TOO_LARGE}` };
-  let value: Json;
-  try {
-    value = parseJson(text);
-  } catch (error) {
-    return { problem: `line ${line}: the JSON can't be read: ${messageOf(error)}` };
-  }
-  if (isObject(value)) return { record: value, json: text };
-  return { problem: `line ${line}: a record must be a JSON object, such as {"id": 7}, not ${text.slice(0, 40)}` };
-}
+const toEntry = (json: string, line: number): InputEntry =>
+  isTooLarge(json) ? { problem: `line ${line}: ${TOO_LARGE}` } : { json, line };
 
 export async function* readJsonLines(
   batches: AsyncIterable<Line[]>,

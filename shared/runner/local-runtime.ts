@@ -110,6 +110,7 @@ export async function runToEnd(
       // No read is paid for, and the merge holds dozens of blocks.
       mergeBlock: 128 * 1024,
     },
+    hasRoomyLedger: true,
     mergesEarly: true,
     limiters: options.limiters,
     // A replay's goes at once to a state that is thrown away.

@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { folderBlobs } from '../adapters/fs/blobs.ts';
 import { findInput } from '../adapters/fs/run-folder/input-file.ts';
-import { tasksOf, within } from '../engine/plan/slices.ts';
+import { contentOf, tasksOf, within } from '../engine/plan/slices.ts';
 import { readRerunTasks } from '../engine/rerun/rerun-tasks.ts';
 import { readRecords } from '../input/index.ts';
 import type { Task } from '../pipeline/task.ts';
@@ -30,7 +30,7 @@ async function* everyRecord({
     };
     const options = { columns: job.recordFields, sheet, ranged: pipe ? undefined : ranged };
     for await (const batch of readRecords(pipe?.() ?? createReadStream(path), path, options))
-      for (const entry of batch) yield tasksOf(index++, 'record' in entry ? entry.record : entry.problem);
+      for (const entry of batch) yield tasksOf(index++, contentOf(entry));
   }
 }
 

@@ -15,7 +15,7 @@ async function lane() {
   const lease = new SavedTasks(work, 0);
   for (const round of [0, 1, 2]) {
     const records = [0, 1, 2, 3].map((at) => JSON.stringify({ name: `record ${4 * round + at}` }));
-    await writeSlice(work, round, 0, 4 * round, records);
+    await writeSlice(work, round, 0, { firstIndex: 4 * round, lines: records });
     await lease.readSlice(round);
   }
   return { lease, nextLease: () => new SavedTasks(work, 0) };

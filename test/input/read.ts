@@ -1,3 +1,4 @@
+import { parseEntry } from '../../shared/input/entry.ts';
 import { readRecords } from '../../shared/input/index.ts';
 
 /** Each record of a file, or in its place the text of its problem. */
@@ -13,7 +14,7 @@ export async function read(
   }
   const entries = [];
   for await (const batch of readRecords(chunks(), name, { columns })) {
-    for (const entry of batch) entries.push('record' in entry ? entry.record : entry.problem);
+    for (const entry of batch.map(parseEntry)) entries.push('record' in entry ? entry.record : entry.problem);
   }
   return entries;
 }

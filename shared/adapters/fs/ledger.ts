@@ -26,6 +26,7 @@ export function folderLedger(dir: string, { appends = false } = {}): FolderLedge
       item: new ItemFolder(join(ledger, hash('sha256', key).slice(0, 32)), scratch),
       inTurn: pLimit(1),
     }),
+    dispose: ({ item, inTurn }) => void inTurn(() => item.close()),
   });
 
   return {
@@ -44,7 +45,9 @@ export function folderLedger(dir: string, { appends = false } = {}): FolderLedge
     },
 
     async compact() {
-      for (const { item, inTurn } of [...items.values()]) {
+      const used = [...items.values()];
+      for (const { item, inTurn } of used) await inTurn(() => item.close());
+      for (const { item, inTurn } of used) {
         const latest = item.isLogged && item.read();
         if (latest) await inTurn(() => item.write(latest.text, latest.version, false));
       }

@@ -8,7 +8,7 @@ import { orderKeyOf } from '../../pipeline/scope.ts';
 import { byPlace, isFresh, type Task } from '../../pipeline/task.ts';
 import type { Destination } from '../gate/destinations.ts';
 import type { LaneGate } from '../gate/gate.ts';
-import { type SliceEntry, tasksOf } from '../plan/slices.ts';
+import { type Slice, tasksIn } from '../plan/slices.ts';
 import { factsOf, type Run } from '../run.ts';
 import type { ToDo } from './lane-state.ts';
 import type { LaneStore } from './lane-store.ts';
@@ -49,7 +49,7 @@ export class Backlog {
   #withSlots = 0;
   #round: number;
   #inSlice: number;
-  #loaded: { firstIndex: number; entries: SliceEntry[]; orderKeys: (string | null)[] } | undefined;
+  #loaded: (Slice & { orderKeys: (string | null)[] }) | undefined;
 
   constructor(run: Run, { plan, lane }: LaneStore, state: ToDo, gate: LaneGate, concurrency: number) {
     const { order } = run.job;
@@ -182,12 +182,11 @@ export class Backlog {
     this.#closeBatches();
     let queue = this.#nextDue(now);
     while (!queue && this.#loaded && this.#hasRoomForRecord(now)) {
-      const { firstIndex, entries, orderKeys } = this.#loaded;
-      const entry = entries[this.#inSlice];
-      if (entry !== undefined)
-        this.#addRecord(tasksOf(firstIndex + this.#inSlice, entry), orderKeys[this.#inSlice] ?? null);
-      if (++this.#inSlice >= entries.length)
-        [this.#round, this.#inSlice, this.#loaded] = [this.#round + 1, 0, undefined];
+      const { firstIndex, lines, orderKeys } = this.#loaded;
+      const line = lines[this.#inSlice];
+      if (line !== undefined)
+        this.#addRecord(tasksIn(firstIndex + this.#inSlice, line), orderKeys[this.#inSlice] ?? null);
+      if (++this.#inSlice >= lines.length) [this.#round, this.#inSlice, this.#loaded] = [this.#round + 1, 0, undefined];
       queue = this.#nextDue(now);
     }
     if (!queue && this.#gatherer) {
@@ -204,12 +203,11 @@ export class Backlog {
   }
 
   async loadSlice(): Promise<void> {
-    const [firstIndex, entries] = await this.#saved.readSlice(this.#round);
+    const { firstIndex, lines } = await this.#saved.readSlice(this.#round);
     const orderKeys: (string | null)[] = [];
     if (this.#order)
-      for (const [at, entry] of entries.entries())
-        orderKeys.push(await this.#order.keyOf(tasksOf(firstIndex + at, entry)));
-    this.#loaded = { firstIndex, entries, orderKeys };
+      for (const [at, line] of lines.entries()) orderKeys.push(await this.#order.keyOf(tasksIn(firstIndex + at, line)));
+    this.#loaded = { firstIndex, lines, orderKeys };
   }
 
   /** Whether any task waits for the gate, in which case there is no room to read pages ahead. */

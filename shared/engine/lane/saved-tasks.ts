@@ -1,12 +1,11 @@
 // A lane's open tasks as a commit stores them. Every commit has them all, so what is stored elsewhere is only referred to.
 import type { JsonObject } from '../../core/json.ts';
-import { byPlace, firstTask, type Task } from '../../pipeline/task.ts';
-import { readSlice, type SliceEntry } from '../plan/slices.ts';
+import { byPlace, type Task } from '../../pipeline/task.ts';
+import { holdsTasks, readSlice, type Slice, tasksIn } from '../plan/slices.ts';
 import type { WorkFiles } from '../work-files.ts';
 import type { SavedTask, ToDo } from './lane-state.ts';
 
 type Saved = Pick<ToDo, 'positions' | 'lineages' | 'concealedLineages'>;
-type Slice = [firstIndex: number, entries: SliceEntry[]];
 
 /** It is a record as the input gave it. */
 const isBare = ({ path, admitted, firstRun }: Task): boolean => !(path || admitted || firstRun);
@@ -23,10 +22,10 @@ export class SavedTasks {
   }
 
   async readSlice(round: number): Promise<Slice> {
-    const [from, entries] = await readSlice(this.#work, round, this.#lane);
-    // A rerun's slices hold tasks, which have their own indexes.
-    if (!Array.isArray(entries[0])) this.#ranges.set(round, { from, to: from + entries.length });
-    return [from, entries];
+    const slice = await readSlice(this.#work, round, this.#lane);
+    const { firstIndex, lines } = slice;
+    if (!holdsTasks(slice)) this.#ranges.set(round, { from: firstIndex, to: firstIndex + lines.length });
+    return slice;
   }
 
   /** `latestRound` is that of the latest slice to have been read. */
@@ -77,10 +76,11 @@ export class SavedTasks {
   ): Promise<Task[]> {
     const members: Task[] = [];
     for (let { round } = place; members.length < place.count; round++) {
-      const [from, entries] = slices.get(round) ?? (await this.readSlice(round));
-      slices.set(round, [from, entries]);
-      for (const record of entries.slice(index + members.length - from, index + place.count - from))
-        members.push(firstTask(index + members.length, record as JsonObject));
+      const slice = slices.get(round) ?? (await this.readSlice(round));
+      slices.set(round, slice);
+      const from = index - slice.firstIndex;
+      for (const line of slice.lines.slice(from + members.length, from + place.count))
+        members.push(...tasksIn(index + members.length, line));
     }
     return members;
   }

@@ -27,10 +27,11 @@ export class Item<Value extends { expiresAt?: number }> {
   async read(): Promise<Value | undefined> {
     const before = this.#version;
     const stored = await this.#ledger.read(this.#key);
-    const value = stored && parseItem<{ value: Value }>(this.#key, stored.text, this.#format).value;
     const version = stored?.version ?? 0;
     // Reads may overlap with writes of our own. A version from before the read began means that the item expired.
-    if (version > this.#version || version < before) [this.#version, this.value] = [version, value];
+    if (version <= this.#version && version >= before) return this.value;
+    this.value = stored && parseItem<{ value: Value }>(this.#key, stored.text, this.#format).value;
+    this.#version = version;
     return this.value;
   }
 

@@ -1,7 +1,6 @@
 // Reads the input once, and deals it out to the lanes as slices.
 import { UsageError } from '../../core/errors.ts';
-import { isObject, parseOwnJson } from '../../core/json.ts';
-import type { InputEntry } from '../../input/entry.ts';
+import { isObject } from '../../core/json.ts';
 import { readRecords } from '../../input/index.ts';
 import type { Place } from '../../input/place.ts';
 import { columnsFitting } from '../../job/columns.ts';
@@ -12,7 +11,7 @@ import { readRerunTasks } from '../rerun/rerun-tasks.ts';
 import { refuseIfAllSent, withRepeatable } from '../rerun/sent-notes.ts';
 import { factsOf, mustLeave, type PhaseEnd, type Run } from '../run.ts';
 import type { Plan, Planning, Source, Waiting, Working } from '../state.ts';
-import { type SliceEntry, tasksOf, within, writeSlice } from './slices.ts';
+import { contentOf, lineOf, type SliceEntry, tasksIn, within, writeSlice } from './slices.ts';
 
 const MAX_ROUND_BYTES = 32 * 2 ** 20;
 
@@ -35,7 +34,7 @@ async function* batchesOf(
   run: Run,
   from: Place | undefined,
   onPlace: (place: Place) => void,
-): AsyncIterable<(InputEntry | { record: SliceEntry; json?: undefined })[]> {
+): AsyncIterable<SliceEntry[]> {
   const { work } = run;
   const { blobs } = run.runtime;
   if ('records' in source) yield (await work.load(source.records)).map((record) => ({ record }));
@@ -55,6 +54,11 @@ async function* batchesOf(
   }
 }
 
+function absentFrom(entry: SliceEntry, fields: string[]): string[] {
+  const record = contentOf(entry);
+  return isObject(record) ? fields.filter((field) => columnsFitting(record, field).length === 0) : fields;
+}
+
 /** Records that must keep their order all go to one lane, and so do those whose batches a rerun must put together again. */
 const lanesFor = ({ job, sizes, descent }: Run, records = Number.POSITIVE_INFINITY): number =>
   job.order || (descent && job.batch && job.request.idempotencyKey)
@@ -69,13 +73,10 @@ async function writeRound(run: Run, plan: Plan, offset: number, held: string[]):
   const startOf = (lane: number): number =>
     lane === plan.lanes ? held.length : size * Math.ceil((Math.floor(held.length / size) * lane) / plan.lanes);
   const slices = Array.from({ length: plan.lanes }, (_, lane) =>
-    writeSlice(
-      run.work,
-      plan.rounds,
-      lane,
-      offset + plan.total + startOf(lane),
-      held.slice(startOf(lane), startOf(lane + 1)),
-    ),
+    writeSlice(run.work, plan.rounds, lane, {
+      firstIndex: offset + plan.total + startOf(lane),
+      lines: held.slice(startOf(lane), startOf(lane + 1)),
+    }),
   );
   await Promise.all(slices);
   plan.rounds++;
@@ -135,13 +136,11 @@ export async function plan(
     }
     for (const entry of batch) {
       if (index++ >= offset + phase.plan.total) {
-        const content = 'problem' in entry ? entry.problem : entry.record;
-        const json = ('json' in entry && entry.json) || JSON.stringify(content);
-        if (found.absentFields.length > 0 && isObject(content))
-          found.absentFields = found.absentFields.filter((field) => columnsFitting(content, field).length === 0);
-        found.largestRecordBytes = Math.max(found.largestRecordBytes, json.length);
-        heldBytes += json.length;
-        held.push(json);
+        const line = lineOf(entry);
+        if (found.absentFields.length > 0) found.absentFields = absentFrom(entry, found.absentFields);
+        found.largestRecordBytes = Math.max(found.largestRecordBytes, line.length);
+        heldBytes += line.length;
+        held.push(line);
         if (limit > 0 && index >= offset + limit) break reading;
       }
       // A slice has no place for an intent.
@@ -156,7 +155,7 @@ export async function plan(
   const lane = emptyLane();
   const isOneLane = lanesFor(run, held.length) === 1;
   if (found.rounds === 0 && isOneLane && (phase.listed || heldBytes <= sizes.inlineBytes / 2)) {
-    lane.positions = held.flatMap((json, at) => tasksOf(offset + at, parseOwnJson(json)));
+    lane.positions = held.flatMap((line, at) => tasksIn(offset + at, line));
     // Rule: first-intent
     const listed = run.hasUnusedIntent ? undefined : phase.listed;
     if (listed) for (const task of lane.positions) task.listed = listed;

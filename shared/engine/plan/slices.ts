@@ -1,16 +1,46 @@
 // The input, cut into blobs that a lane loads one at a time.
 import { text } from 'node:stream/consumers';
-import { type JsonObject, parseOwnJson } from '../../core/json.ts';
+import { type Json, type JsonObject, parseOwnJson } from '../../core/json.ts';
+import { type InputEntry, parseEntry } from '../../input/entry.ts';
 import { firstTask, type Task } from '../../pipeline/task.ts';
 import type { WorkFiles } from '../work-files.ts';
 
-/** A record, why the input gave none, or where an earlier run left one. */
-export type SliceEntry = JsonObject | string | Task[];
-
-export function tasksOf(index: number, entry: SliceEntry): Task[] {
-  if (Array.isArray(entry)) return entry;
-  return [typeof entry === 'string' ? { ...firstTask(index, {}), problem: entry } : firstTask(index, entry)];
+/** Each line gives one record's tasks. */
+export interface Slice {
+  firstIndex: number;
+  lines: string[];
 }
+
+/** A record of the input, or the tasks that an earlier run left of one. */
+export type SliceEntry = InputEntry | { record: Task[] };
+
+const SLICE_FORMAT = 2;
+
+/** A record, why the input gave none, or where an earlier run left one. */
+type Content = JsonObject | string | Task[];
+
+export function contentOf(given: SliceEntry): Content {
+  const entry = 'json' in given ? parseEntry(given) : given;
+  return 'problem' in entry ? entry.problem : entry.record;
+}
+
+export function tasksOf(index: number, content: Content): Task[] {
+  if (Array.isArray(content)) return content;
+  return [typeof content === 'string' ? { ...firstTask(index, {}), problem: content } : firstTask(index, content)];
+}
+
+/** A line is its content as JSON, or the number of a line of the input, a space, and the JSON that was there. */
+export const lineOf = (entry: SliceEntry): string =>
+  'json' in entry && !entry.json.includes('\n') ? `${entry.line} ${entry.json}` : JSON.stringify(contentOf(entry));
+
+export function tasksIn(index: number, line: string): Task[] {
+  if (line.charAt(0) < '1' || line.charAt(0) > '9') return tasksOf(index, parseOwnJson(line));
+  const space = line.indexOf(' ');
+  return tasksOf(index, contentOf({ json: line.slice(space + 1), line: Number(line.slice(0, space)) }));
+}
+
+/** A rerun's slices hold tasks, which have their own indexes. */
+export const holdsTasks = ({ lines }: Slice): boolean => lines[0]?.startsWith('[') === true;
 
 /** A `limit` of 0 is none. */
 export async function* within<Entry>(
@@ -27,17 +57,15 @@ export async function* within<Entry>(
 /** Its name can be fixed because every lease that reads the same input writes the same slice. */
 const locate = (work: WorkFiles, round: number, lane: number): string => work.locate(`slice-${round}-${lane}`);
 
-export const writeSlice = (
-  work: WorkFiles,
-  round: number,
-  lane: number,
-  firstIndex: number,
-  entries: string[],
-): Promise<void> => work.blobs.put(locate(work, round, lane), Buffer.from(`[${firstIndex},[${entries.join(',')}]]`));
+export function writeSlice(work: WorkFiles, round: number, lane: number, { firstIndex, lines }: Slice): Promise<void> {
+  const head = JSON.stringify({ format: SLICE_FORMAT, firstIndex });
+  return work.blobs.put(locate(work, round, lane), Buffer.from([head].concat(lines).join('\n')));
+}
 
-export const readSlice = async (
-  work: WorkFiles,
-  round: number,
-  lane: number,
-): Promise<[firstIndex: number, entries: SliceEntry[]]> =>
-  parseOwnJson(await text(work.blobs.read(locate(work, round, lane))));
+export async function readSlice(work: WorkFiles, round: number, lane: number): Promise<Slice> {
+  const lines = (await text(work.blobs.read(locate(work, round, lane)))).split('\n');
+  if (!lines[0]?.startsWith('[')) return { firstIndex: JSON.parse(lines.shift() as string).firstIndex, lines };
+  // Format 1 is one JSON value.
+  const [firstIndex, entries] = parseOwnJson<[number, Json[]]>(lines.join('\n'));
+  return { firstIndex, lines: entries.map((entry) => JSON.stringify(entry)) };
+}

@@ -17,6 +17,7 @@ export class ItemFolder {
   #log: VersionLog | undefined;
   /** The log whose name is known to be on the disk. */
   #named: VersionLog | undefined;
+  #open: { log: VersionLog; fd: number } | undefined;
 
   constructor(folder: string, scratch: string) {
     this.#folder = folder;
@@ -33,30 +34,46 @@ export class ItemFolder {
     return log && { version: log.version, text: log.text };
   }
 
-  /** `mayAppend`: it need not be a new file, which takes ten times the work. */
+  /** `mayAppend`: it need not be a new file, which takes ten times the work. The log then stays open until `close`. */
   async write(text: string, expected: number, mayAppend: boolean): Promise<boolean> {
     const log = this.#log?.version === expected ? this.#log : this.#latest();
     if ((log?.version ?? 0) !== expected) return false;
     if (!log) return this.#create(text, 1);
-    const fd = ifPresentSync(() => openSync(this.#logFile(log), 'a+'));
-    if (fd === undefined) return false;
+    let isKeptOpen = false;
     try {
-      // A log is removed only once there is a later file, so after this the open one is no late copy.
-      if (this.#latestFile() !== log.base) return false;
-      log.catchUp(fd);
-      if (log.version !== expected) return false;
+      // A log is sealed before it is superseded, so an entry in one that has stayed open can't count wrongly.
+      const fd = this.#open?.log === log ? this.#open.fd : this.#openLog(log);
+      if (fd === undefined || log.version !== expected) return false;
       if (mayAppend && !log.isSealed && log.size < MOST_LOG_BYTES) {
         if (!log.append(fd, text)) return false;
         await syncData(fd);
         if (this.#named !== log) await syncFolder(this.#folder);
         this.#named = log;
+        isKeptOpen = true;
         return true;
       }
       log.seal(fd);
     } finally {
-      closeSync(fd);
+      if (!isKeptOpen) this.close();
     }
     return log.version === expected && this.#create(text, expected + 1);
+  }
+
+  /** Undefined if it has been superseded. */
+  #openLog(log: VersionLog): number | undefined {
+    this.close();
+    const fd = ifPresentSync(() => openSync(this.#logFile(log), 'a+'));
+    if (fd === undefined) return undefined;
+    this.#open = { log, fd };
+    // A log is removed only once there is a later file, so after this the open one is no late copy.
+    if (this.#latestFile() !== log.base) return undefined;
+    log.catchUp(fd);
+    return fd;
+  }
+
+  close(): void {
+    if (this.#open) closeSync(this.#open.fd);
+    this.#open = undefined;
   }
 
   async #create(text: string, version: number): Promise<boolean> {

@@ -1,6 +1,7 @@
 // How a body is best read. Servers often mislabel theirs, so the bytes have a say too.
+
 import type { Json } from '../../shared/core/json.ts';
-import { decode } from '../../shared/response/decode.ts';
+import { decodeIfAble } from '../../shared/response/decode.ts';
 import { isJsonType, isTextType, mediaTypeOf } from '../../shared/response/media-type.ts';
 import type { ResponseHeaders } from '../../shared/transport/undici/wire.ts';
 
@@ -16,7 +17,7 @@ export async function findFormat(bytes: Buffer, headers: ResponseHeaders, url: U
   const type = mediaTypeOf(headers);
   const says = (pattern: RegExp) => pattern.test(type.essence) || pattern.test(url.pathname);
   const readAs = async (as: 'json' | 'jsonl' | 'csv'): Promise<Format | undefined> => {
-    const decoded = await decode(bytes, type, as).catch(() => undefined);
+    const decoded = await decodeIfAble(bytes, type, as);
     return decoded && { as: as === 'json' && isJsonType(type) ? undefined : as, body: decoded.body };
   };
   const start = bytes.subarray(0, 200).toString().trimStart();

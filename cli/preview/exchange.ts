@@ -1,7 +1,8 @@
 // One request and its response, as lines to read.
+
 import { type Json, textOf } from '../../shared/core/json.ts';
 import { read } from '../../shared/pipeline/classify/read.ts';
-import { decode } from '../../shared/response/decode.ts';
+import { decodeIfAble } from '../../shared/response/decode.ts';
 import { mediaTypeOf } from '../../shared/response/media-type.ts';
 import type { PreviewedRequest } from '../../shared/runner/preview.ts';
 import { MASK } from '../../shared/secrets/redactor.ts';
@@ -20,7 +21,7 @@ export async function bodyOf({ job, exchange }: PreviewedRequest): Promise<Json 
   const { decoded, markup } = await read(job, exchange);
   markup?.dispose();
   if (decoded || !markup) return decoded?.bodyEncoding ? undefined : decoded?.body;
-  const text = await decode(exchange.content.bytes, mediaTypeOf(exchange.reply.headers), 'text').catch(() => undefined);
+  const text = await decodeIfAble(exchange.content.bytes, mediaTypeOf(exchange.reply.headers), 'text');
   return text?.body;
 }
 

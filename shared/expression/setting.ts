@@ -53,20 +53,57 @@ export const readsSecret = (part: unknown): boolean => expressionsIn(part).some(
 export const reads = (part: unknown, ...names: string[]): boolean =>
   expressionsIn(part).some(({ pathsRead }) => pathsRead.some(([first = '']) => names.includes(first)));
 
-async function settleAny(part: unknown, filling: Filling): Promise<unknown> {
-  if (part instanceof Setting) return part.read(await part.template.value(filling));
-  if (!Array.isArray(part) && !isObject(part)) return part;
-  const entries = Object.entries<unknown>(part);
-  for (const entry of entries) entry[1] = await settle(entry[1], filling);
-  return Array.isArray(part) ? entries.map(([, value]) => value) : Object.fromEntries(entries);
+/** A part's settings in order, and how to make the part again from their values. */
+interface Form {
+  settings: Setting<unknown>[];
+  fill(values: unknown[]): unknown;
 }
+
+const forms = new WeakMap<object, Form>();
+
+/** Adds the settings that it meets to `settings`. */
+function fillerOf(part: unknown, settings: Form['settings']): Form['fill'] {
+  if (part instanceof Setting) {
+    const at = settings.push(part) - 1;
+    return (values) => values[at];
+  }
+  if (isFixed(part) || !(Array.isArray(part) || isObject(part))) return () => part;
+  const fillers = Object.entries(part).map(([key, each]) => ({ key, fill: fillerOf(each, settings) }));
+  if (Array.isArray(part)) return (values) => fillers.map(({ fill }) => fill(values));
+  return (values) => {
+    // Its keys are its own already, so even __proto__ can be assigned.
+    const filled: Record<string, unknown> = { ...part };
+    for (const { key, fill } of fillers) filled[key] = fill(values);
+    return filled;
+  };
+}
+
+function formOf(part: object): Form {
+  let form = forms.get(part);
+  if (!form) {
+    const settings: Form['settings'] = [];
+    form = { settings, fill: fillerOf(part, settings) };
+    forms.set(part, form);
+  }
+  return form;
+}
+
+async function fillForm({ settings, fill }: Form, filling: Filling): Promise<unknown> {
+  const values: unknown[] = [];
+  for (const { template, read } of settings) {
+    const value = template.value(filling);
+    values.push(read(value instanceof Promise ? await value : value));
+  }
+  return fill(values);
+}
+
+const isFixed = (part: unknown): boolean =>
+  typeof part !== 'object' ||
+  part instanceof Template ||
+  part instanceof Expression ||
+  expressionsIn(part).length === 0;
 
 /** A part of a job with each setting in it worked out, in order. One that has none is given back as it is. */
 export function settle<T>(part: T, filling: Filling): Settled<T> | Promise<Settled<T>> {
-  const isFixed =
-    typeof part !== 'object' ||
-    part instanceof Template ||
-    part instanceof Expression ||
-    expressionsIn(part).length === 0;
-  return (isFixed ? part : settleAny(part, filling)) as Settled<T>;
+  return (isFixed(part) ? part : fillForm(formOf(part as object), filling)) as Settled<T>;
 }

@@ -37,11 +37,17 @@ function emptyMessage({ source, pathsRead, readsSecret }: Expression, { record, 
   return `{{ ${source} }} is empty. This record has: ${namesIn(record)}.${otherNames}`;
 }
 
-/** One expression's value in a template, where yielding nothing fails the record. */
-export async function fillOne(expression: Expression, { scope, withSecrets }: Filling): Promise<Json> {
-  const value = await (expression.readsSecret ? withSecrets?.(expression, scope) : expression.evaluate(scope));
+function unlessEmpty(value: unknown, expression: Expression, scope: Scope): Json {
   if (value === undefined) throw new RecordError('input', emptyMessage(expression, scope));
   return value as Json;
+}
+
+/** One expression's value in a template, where yielding nothing fails the record. Most need no wait. */
+export function fillOne(expression: Expression, { scope, withSecrets }: Filling): Json | Promise<Json> {
+  const value = expression.readsSecret ? withSecrets?.(expression, scope) : expression.evaluate(scope);
+  return value instanceof Promise
+    ? value.then((settled) => unlessEmpty(settled, expression, scope))
+    : unlessEmpty(value, expression, scope);
 }
 
 /** Text with `{{ expressions }}` in it. */
@@ -60,7 +66,7 @@ export class Template {
   }
 
   /** A template that is one expression and nothing else keeps its type. */
-  value(filling: Filling): Promise<Json> {
+  value(filling: Filling): Json | Promise<Json> {
     const [first] = this.parts;
     return this.parts.length === 1 && first instanceof Expression ? fillOne(first, filling) : this.text(filling);
   }
@@ -68,7 +74,10 @@ export class Template {
   /** The text of each part, not yet escaped. */
   async texts(filling: Filling): Promise<string[]> {
     const texts: string[] = [];
-    for (const part of this.parts) texts.push(typeof part === 'string' ? part : textOf(await fillOne(part, filling)));
+    for (const part of this.parts) {
+      const value = typeof part === 'string' ? part : fillOne(part, filling);
+      texts.push(textOf(value instanceof Promise ? await value : value));
+    }
     return texts;
   }
 

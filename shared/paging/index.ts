@@ -56,10 +56,15 @@ async function withStart(model: PagingModel, template: Setting<Json>, scope: Sco
   return { ...model, start: Number(given) };
 }
 
-export async function pagerOf({ type, models }: Paging, scope: Scope): Promise<Pager> {
+const unpaged = (model: PagingModel): Pager => ({ model, size: null, paginator: undefined });
+
+export const pagerOf = (paging: Paging, scope: Scope): Pager | Promise<Pager> =>
+  paging.type === 'none' ? unpaged(modelNamed('none', paging.models)) : fillPager(paging, scope);
+
+async function fillPager({ type, models }: Paging, scope: Scope): Promise<Pager> {
   const named = modelNamed(typeof type === 'string' ? type : await settle(type, { scope }), models);
   const model = named.start instanceof Setting ? await withStart(named, named.start, scope) : named;
-  if (model.type === 'none') return { model, size: null, paginator: undefined };
+  if (model.type === 'none') return unpaged(model);
   const size = await settle(model.size, { scope });
   return {
     model,

@@ -34,7 +34,7 @@ export async function execute(task: Task, top: TaskContext, gate: SendGate): Pro
     : ask(task, context, prepared, gate));
 
   // Rows, errors, and the tasks that follow.
-  return 'exchange' in result ? finish(task, context, result) : result;
+  return 'exchange' in result ? await finish(task, context, result) : result;
 }
 
 const finish = ({ members }: Task, context: TaskContext, verdict: Verdict): Promise<Outcome> =>
@@ -58,7 +58,7 @@ async function ask(
     return postpone(task, { doubtSince: task.doubtSince ?? permit.loggedAt });
 
   // Accept, retry, renew the credentials, poll or fail.
-  return classify(context, exchange, permit.release);
+  return await classify(context, exchange, permit.release);
 }
 
 /** A page that was asked for before its turn. Without `exchange`, it is to be asked for again then. */

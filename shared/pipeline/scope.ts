@@ -47,7 +47,7 @@ async function datasourceOf({ datasources, instance }: Job, scope: Scope): Promi
   );
 }
 
-export async function scopeOf(facts: RunFacts, subject: ScopeSource, options?: ScopeOptions): Promise<Scope> {
+export function scopeOf(facts: RunFacts, subject: ScopeSource, options?: ScopeOptions): Scope | Promise<Scope> {
   const { job, run, vars, above } = facts;
   if (above || job.instance !== undefined || !isEmpty(job.vars) || !isEmpty(job.datasources))
     return workOutScope(facts, subject, options);

@@ -1,10 +1,11 @@
 // Sends a request and takes in the response's body: to memory, to a work file, or to a file of the run.
+import type { Job } from '../job/index.ts';
 import { isArchive, opened } from '../response/archive.ts';
 import { PARSED_BYTES_PER_BYTE } from '../response/body-budget.ts';
-import { gathered, toMemory } from '../response/read-body.ts';
+import { arrivedWhole, gathered, toMemory } from '../response/read-body.ts';
 import { isStreamed } from '../response/streamed-rows.ts';
 import { DEFAULT_MAX_SIZE, limited } from '../response/unpack.ts';
-import { exchange } from '../transport/exchange.ts';
+import { exchange, type Untimed } from '../transport/exchange.ts';
 import type { Reply } from '../transport/undici/wire.ts';
 import { formatOf } from './classify/read.ts';
 import type { TaskContext } from './context.ts';
@@ -19,6 +20,12 @@ import {
   type SendPermit,
   type Unanswered,
 } from './stages.ts';
+
+/** A body that came with its head and is used as it is needs no room, and no wait. */
+function smallContent(job: Job, reply: Reply): Content | undefined {
+  const bytes = isStreamed(job) ? undefined : arrivedWhole(reply, job.response.maxSize ?? DEFAULT_MAX_SIZE);
+  return bytes && !isArchive(bytes) ? { bytes } : undefined;
+}
 
 async function receive(context: TaskContext, attempt: PreparedRequest, reply: Reply, intake: Intake): Promise<Content> {
   const { job } = context;
@@ -48,7 +55,7 @@ export async function send(
   const inTime =
     request.connection.timeout > timeout ? { ...request, connection: { ...request.connection, timeout } } : request;
   const transport = { clock, connections, sendHop, redactor, cutoff: permit.cutoff, jar, record: attempt.task.index };
-  const sent = await exchange(inTime, transport, async (head, untimed) => {
+  const takeIn = async (head: Reply, untimed: Untimed): Promise<Content> => {
     const intake = new Intake(clock, permit, request.idempotent, untimed);
     let content: Content | undefined;
     try {
@@ -57,7 +64,12 @@ export async function send(
     } finally {
       intake.end(content !== undefined);
     }
-  });
+  };
+  const sent = await exchange(
+    inTime,
+    transport,
+    (head, untimed) => (!file && smallContent(context.job, head)) || takeIn(head, untimed),
+  );
   const { content, failure, url, wasCarriedOut, attempted } = sent;
   const reply = file?.wholeReply ?? sent.reply;
   const elapsedMs = clock.now() - sentAt;

@@ -23,7 +23,7 @@ export async function ifKnown<T>(work: () => T | Promise<T>): Promise<T | undefi
 async function knownOriginOf({ parts }: Template, filling: Filling): Promise<URL | undefined> {
   let known = '';
   for (const [index, part] of parts.entries()) {
-    const value = part instanceof Expression ? await ifKnown(() => fillOne(part, filling)) : part;
+    const value = part instanceof Expression ? await ifKnown(async () => fillOne(part, filling)) : part;
     const isEscaped = part instanceof Expression && index > 0 && !part.isRaw;
     // An unknown value in the host leaves it open. A raw one right after the host is taken to be the path.
     if (value === undefined)

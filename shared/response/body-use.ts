@@ -55,7 +55,10 @@ function workOut(job: Job, model: PagingModel | undefined): BodyUse {
 const known = new WeakMap<Job | PagingModel, BodyUse>();
 
 export function bodyUseOf(job: Job, model: PagingModel | undefined): BodyUse {
-  const use = known.get(model ?? job) ?? workOut(job, model);
-  known.set(model ?? job, use);
+  let use = known.get(model ?? job);
+  if (!use) {
+    use = workOut(job, model);
+    known.set(model ?? job, use);
+  }
   return use;
 }

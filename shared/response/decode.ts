@@ -36,9 +36,18 @@ export const DECODERS: Record<ReadAs, Decoder> & Record<MarkupFormat, Omit<Decod
   xml: { title: 'XML', decodesErrors: true },
   html: { title: 'HTML', acceptsAnyText: true, decodesErrors: true },
   text: { decodesErrors: true, emptyIsList: true, decode: decodeText },
-  base64: { decode: async (bytes) => ({ body: bytes.toString('base64'), bodyEncoding: 'base64' }) },
-  file: { emptyIsList: true, decode: async () => ({ body: null }) },
+  base64: { decode: (bytes) => ({ body: bytes.toString('base64'), bodyEncoding: 'base64' }) },
+  file: { emptyIsList: true, decode: () => ({ body: null }) },
 };
 
-export const decode = (bytes: Buffer, type: MediaType, as: ReadAs): Promise<Decoded> =>
-  bytes.length === 0 ? Promise.resolve({ body: null }) : DECODERS[as].decode(bytes, type);
+export const decode = (bytes: Buffer, type: MediaType, as: ReadAs): Decoded | Promise<Decoded> =>
+  bytes.length === 0 ? { body: null } : DECODERS[as].decode(bytes, type);
+
+/** Undefined if the body is not of that format. */
+export async function decodeIfAble(bytes: Buffer, type: MediaType, as: ReadAs): Promise<Decoded | undefined> {
+  try {
+    return await decode(bytes, type, as);
+  } catch {
+    return undefined;
+  }
+}

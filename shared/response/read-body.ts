@@ -19,12 +19,15 @@ export async function gathered(chunks: AsyncIterable<Buffer>, makeRoom?: MakeRoo
   return joined(all);
 }
 
-/** The body, unpacked. */
-export async function toMemory(reply: Reply, maxSize: number, makeRoom?: MakeRoom): Promise<{ bytes: Buffer }> {
+/** The body, if it is all here and needs no unpacking. */
+export function arrivedWhole(reply: Reply, maxSize: number): Buffer | undefined {
   const arrived = reply.headers['content-encoding'] ? undefined : reply.arrived?.();
   const bytes = arrived && joined(arrived);
-  if (bytes && bytes.length <= maxSize) return { bytes };
+  return bytes && bytes.length <= maxSize ? bytes : undefined;
+}
 
+/** The body, unpacked. */
+export async function toMemory(reply: Reply, maxSize: number, makeRoom?: MakeRoom): Promise<{ bytes: Buffer }> {
   try {
     return { bytes: await gathered(unpacked(reply, maxSize), makeRoom) };
   } catch (error) {

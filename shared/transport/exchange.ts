@@ -44,7 +44,7 @@ export type Untimed = (wait: Promise<void>) => Promise<void>;
 export async function exchange<Content>(
   first: HttpRequest,
   hopContext: HopContext & { sendHop: SendHop; clock: Clock },
-  read: (reply: Reply, untimed: Untimed) => Promise<Content>,
+  read: (reply: Reply, untimed: Untimed) => Content | Promise<Content>,
 ): Promise<Exchange<Content>> {
   const { timeout } = first.connection;
   const timeUp = (): void =>
@@ -72,7 +72,8 @@ export async function exchange<Content>(
       result.attempted = true;
       const next = redirectOf(request, reply, followed);
       if (!next) {
-        result.content = await read(reply, untimed);
+        const content = read(reply, untimed);
+        result.content = content instanceof Promise ? await content : content;
         return result;
       }
       result.wasCarriedOut ||= next.method !== request.method;

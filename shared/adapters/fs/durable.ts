@@ -1,11 +1,14 @@
 // Writes that survive a power cut. A file is written and synced under a scratch name, then given its real one.
 // Calls that don't wait for the disk are synchronous, which costs far less than a trip to the thread pool.
 import { randomUUID } from 'node:crypto';
-import { closeSync, fdatasync, fsync, mkdirSync, openSync, writeFile } from 'node:fs';
+import { closeSync, fdatasync, fsync, mkdirSync, openSync, writeFile, writeFileSync } from 'node:fs';
 import { link, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Bytes } from '../../core/ports.ts';
+
+/** The system takes this much into its cache without a wait. */
+const MOST_WRITTEN_AT_ONCE = 256 * 1024;
 
 export const syncData = promisify(fdatasync);
 const syncAll = promisify(fsync);
@@ -49,8 +52,10 @@ async function publish(from: string, to: string, giveName: typeof rename): Promi
 }
 
 async function fill(fd: number, body: Bytes | string): Promise<void> {
-  for await (const chunk of typeof body === 'string' || body instanceof Uint8Array ? [body] : body)
-    await append(fd, chunk);
+  if (typeof body !== 'string' && !(body instanceof Uint8Array))
+    for await (const chunk of body) await append(fd, chunk);
+  else if (body.length > MOST_WRITTEN_AT_ONCE) await append(fd, body);
+  else writeFileSync(fd, body);
   await syncData(fd);
 }
 

@@ -1,14 +1,14 @@
 // A reply's body, decoded as the job asks. A success that is something else, such as a login page, is unreadable.
 
 import { asRecordError, RecordError } from '../../core/errors.ts';
-import { isObject, type Json } from '../../core/json.ts';
+import { isObject } from '../../core/json.ts';
 import { once } from '../../core/once.ts';
 import { expressionsIn } from '../../expression/setting.ts';
 import type { Job } from '../../job/index.ts';
 import { isMarkup } from '../../job/schema/response.ts';
 import type { Pager } from '../../paging/index.ts';
 import { bodyUseOf, looksInsideBody } from '../../response/body-use.ts';
-import { DECODERS, decode } from '../../response/decode.ts';
+import { DECODERS, decode, decodeIfAble } from '../../response/decode.ts';
 import { errorBodyOf } from '../../response/error-body.ts';
 import { errorIn, soleObjectIn } from '../../response/error-reply.ts';
 import type { Decoded } from '../../response/formats/decoder.ts';
@@ -47,7 +47,7 @@ async function parseMarkup(job: Job, { reply, content: { bytes } }: Answered, as
 }
 
 /** Those that are whole in the start of a spooled body. The rest are read once it is accepted. */
-async function firstRows(job: Job, { reply, content }: Answered): Promise<Json[]> {
+async function firstRows(job: Job, { reply, content }: Answered): Promise<Decoded> {
   const END = new Error('the start has been read');
   async function* start(): AsyncGenerator<Buffer> {
     yield content.bytes;
@@ -56,18 +56,19 @@ async function firstRows(job: Job, { reply, content }: Answered): Promise<Json[]
   const first = await batchesIn(job, start(), mediaTypeOf(reply.headers))
     .next()
     .catch((error) => (error === END ? undefined : Promise.reject(error)));
-  return first?.value ?? [];
+  return { body: first?.value ?? [] };
 }
 
-async function parse(job: Job, exchange: Answered, format: Format): Promise<Reading> {
+function parse(job: Job, exchange: Answered, format: Format): Reading | Promise<Reading> {
   if (isMarkup(format)) return parseMarkup(job, exchange, format);
-  if (exchange.content.spool) return { decoded: { body: await firstRows(job, exchange) } };
-  return { decoded: await decode(exchange.content.bytes, mediaTypeOf(exchange.reply.headers), format) };
+  const { content, reply } = exchange;
+  const decoded = content.spool ? firstRows(job, exchange) : decode(content.bytes, mediaTypeOf(reply.headers), format);
+  return decoded instanceof Promise ? decoded.then((settled) => ({ decoded: settled })) : { decoded };
 }
 
 /** The body, if it is a JSON object or list. */
 async function asJson({ reply, content }: Answered): Promise<Decoded | undefined> {
-  const decoded = await decode(content.bytes, mediaTypeOf(reply.headers), 'json').catch(() => undefined);
+  const decoded = await decodeIfAble(content.bytes, mediaTypeOf(reply.headers), 'json');
   return isObject(decoded?.body) || Array.isArray(decoded?.body) ? decoded : undefined;
 }
 
@@ -94,12 +95,14 @@ function mayPassUnnoticed({ response, definition }: Job, { reply }: Answered, fo
 }
 
 /** A row of fields that an error doesn't have would be a row of nulls. */
-function refuseErrorAsRow(job: Job, { attempt: { pager } }: Answered, { decoded }: Reading): void {
+function errorAsRow(job: Job, { attempt: { pager } }: Answered, { decoded }: Reading): RecordError | undefined {
   const { rowFields } = bodyUseOf(job, pager.model);
   const body = rowFields.length > 0 && soleObjectIn(decoded?.body);
-  if (!body) return;
+  if (!body) return undefined;
   const sign = rowFields.every((field) => field && !Object.hasOwn(body, field)) && errorIn(body);
-  if (sign) throw new RecordError('parse', `The body is a JSON error, with none of the row's fields: ${sign}.`);
+  return sign
+    ? new RecordError('parse', `The body is a JSON error, with none of the row's fields: ${sign}.`)
+    : undefined;
 }
 
 async function readSuccess(job: Job, exchange: Answered): Promise<Reading> {
@@ -108,15 +111,17 @@ async function readSuccess(job: Job, exchange: Answered): Promise<Reading> {
     format === 'auto' && bodyUseOf(job, exchange.attempt.pager.model).prefersJson && (await asJson(exchange));
   if (json) return { decoded: json };
   const mismatch = mayPassUnnoticed(job, exchange, format) && (await mismatchOf(exchange, format));
-  if (mismatch) throw mismatch;
+  if (mismatch) return readUnreadable(job, exchange, mismatch);
   let reading: Reading;
   try {
-    reading = await parse(job, exchange, format);
+    const parsed = parse(job, exchange, format);
+    reading = parsed instanceof Promise ? await parsed : parsed;
   } catch (error) {
-    throw (await mismatchOf(exchange, format)) ?? withAdvice(job, exchange, asRecordError(error, 'parse'));
+    const cause = (await mismatchOf(exchange, format)) ?? withAdvice(job, exchange, asRecordError(error, 'parse'));
+    return readUnreadable(job, exchange, cause);
   }
-  if (format === 'json') refuseErrorAsRow(job, exchange, reading);
-  return reading;
+  const errorReply = format === 'json' && errorAsRow(job, exchange, reading);
+  return errorReply ? readUnreadable(job, exchange, errorReply) : reading;
 }
 
 /** The job never said JSON, so the error has to say why that was expected. */
@@ -145,23 +150,22 @@ async function readUnreadable({ poll }: Job, exchange: Answered, error: RecordEr
 
 async function readFailure(job: Job, exchange: Answered): Promise<Reading> {
   const { as } = job.response;
-  // An error is seldom in the format of the data.
-  const reading = await parse(job, exchange, DECODERS[as].decodesErrors ? as : 'auto');
-  const { body = null } = reading.decoded ?? {};
-  return {
-    ...reading,
-    decoded: typeof body === 'object' ? { body: exchange.attempt.redactor.maskJson(body) } : maskedText(exchange),
-  };
+  try {
+    // An error is seldom in the format of the data.
+    const reading = await parse(job, exchange, DECODERS[as].decodesErrors ? as : 'auto');
+    const { body = null } = reading.decoded ?? {};
+    return {
+      ...reading,
+      decoded: typeof body === 'object' ? { body: exchange.attempt.redactor.maskJson(body) } : maskedText(exchange),
+    };
+  } catch {
+    return { decoded: maskedText(exchange) };
+  }
 }
 
-export async function read(job: Job, answered: Answered): Promise<Reading> {
+export function read(job: Job, answered: Answered): Reading | Promise<Reading> {
   if (answered.content.file) return {};
-  const hasData = isSuccess(answered.reply.status);
-  try {
-    return await (hasData ? readSuccess(job, answered) : readFailure(job, answered));
-  } catch (error) {
-    return hasData ? readUnreadable(job, answered, asRecordError(error, 'parse')) : { decoded: maskedText(answered) };
-  }
+  return (isSuccess(answered.reply.status) ? readSuccess : readFailure)(job, answered);
 }
 
 /** The body as a failed result carries it: masked, and cut to size. */

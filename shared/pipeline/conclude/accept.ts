@@ -47,12 +47,13 @@ function withAbsoluteLink(record: JsonObject, child: Job, from: URL, redactor: R
   }) as JsonObject;
 }
 
-async function itemsOf(
+/** Undefined if the job picks none. */
+function itemsOf(
   { response }: Job,
   { reply, attempt }: Answered,
   { markup }: Reading,
   scope: Scope,
-): Promise<Json[] | undefined> {
+): Json[] | Promise<Json[] | undefined> | undefined {
   const expression = response.items ?? attempt.pager.model.items;
   const isByXPath = response.xpath || response.fields;
   if (!isByXPath && !expression) return undefined;
@@ -113,7 +114,8 @@ export async function accept(
   const { task, pager } = attempt;
   const hasData = isSuccess(reply.status);
   if (task.learned && hasData) checkShape(task.learned, task.page, scope.body);
-  const values = paired?.values ?? (await itemsOf(job, exchange, reading, scope));
+  const found = paired?.values ?? itemsOf(job, exchange, reading, scope);
+  const values = found && (await found);
   const halves = job.windows && (await splitWindow(job.windows, attempt, { ...scope, items: values }));
   if (halves) return halves;
   const picked = paired ?? (values && new Items(values));

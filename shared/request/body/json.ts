@@ -27,7 +27,8 @@ export async function jsonBody(template: JsonTemplate, context: BodyContext): Pr
   function bodyOf(json: Json): Body {
     const text = JSON.stringify(json);
     const withValue = (path: string, value: Json): Body => bodyOf(withValueAt(json, path, value));
-    return Object.assign(inMemory(encode(text)), { text, contentType, holdsSecret, withValue });
+    const { bytes, size, open } = inMemory(encode(text));
+    return { bytes, size, open, text, contentType, holdsSecret, withValue };
   }
   return bodyOf(await settle(template, filling));
 }

@@ -21,7 +21,7 @@ export interface Decoder {
   /** A page with no body is an empty list, not a page that went missing. */
   emptyIsList?: boolean;
   /** `bytes` is never empty. Throws a RecordError of kind `parse`. */
-  decode(bytes: Buffer, type: MediaType): Promise<Decoded>;
+  decode(bytes: Buffer, type: MediaType): Decoded | Promise<Decoded>;
 }
 
 const UTF8 = { strict: new TextDecoder('utf-8', { fatal: true }), lenient: new TextDecoder('utf-8') };
@@ -65,10 +65,10 @@ export async function* textsIn(bytes: AsyncIterable<Uint8Array>, type: MediaType
 }
 
 /** The `decode` of a format that is parsed from text. */
-export const fromText =
-  (parse: (text: string, type: MediaType) => Json | Promise<Json>): Decoder['decode'] =>
-  async (bytes, type) => {
-    if (!isUtf8(type.charset)) await loadCharsets();
+export function fromText(parse: (text: string, type: MediaType) => Json | Promise<Json>): Decoder['decode'] {
+  const decode: Decoder['decode'] = (bytes, type) => {
     const body = parse(textIn(bytes, type), type);
-    return { body: body instanceof Promise ? await body : body };
+    return body instanceof Promise ? body.then((parsed) => ({ body: parsed })) : { body };
   };
+  return (bytes, type) => (isUtf8(type.charset) ? decode(bytes, type) : loadCharsets().then(() => decode(bytes, type)));
+}

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { folderLedger } from '../adapters/fs/ledger.ts';
 import { findRun, readSummary } from '../adapters/fs/run-folder/identity.ts';
@@ -8,6 +9,7 @@ import type { Access } from '../core/ports.ts';
 import { statusOf, stopRun } from '../engine/index.ts';
 import { runToEnd } from './local-runtime.ts';
 import { localFiles } from './run-spec.ts';
+import { holdsStreams } from './streams/folder.ts';
 
 const LOCK_POLL_MS = 100;
 
@@ -43,7 +45,12 @@ export async function stopLocally(dir: string, onWait?: () => void): Promise<{ s
       );
     }
     await stopRun(controls, run);
-    return { summary: (await runToEnd({ out: dir, state }, run, WITHOUT_SECRETS)) as Summary, hadEnded: false };
+    // A stream's since is moved by the whole.
+    const holdsSince = holdsStreams(resolve(dir, '..'));
+    return {
+      summary: (await runToEnd({ out: dir, state, holdsSince }, run, WITHOUT_SECRETS)) as Summary,
+      hadEnded: false,
+    };
   } finally {
     await unlock();
   }

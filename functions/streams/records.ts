@@ -31,7 +31,7 @@ import type { StreamsSpec } from './request.ts';
 export const readSpec = async (blobs: Blobs, { spec }: StreamsState): Promise<StreamsSpec> =>
   parseOwnJson(await text(blobs.read(spec)));
 
-const jobOf = ({ definitions }: StreamsSpec, name: string): Job => parseJob(new Map(definitions).get(name));
+export const jobOf = ({ definitions }: StreamsSpec, name: string): Job => parseJob(new Map(definitions).get(name));
 
 const foldersOf = (name: string, { folder, workFolder }: ParentFolders): ParentFolders => ({
   folder: `${folder}${name}/`,

@@ -11,22 +11,26 @@ import { mendedJob } from '../../shared/engine/rerun/mended-job.ts';
 import type { Callback, Runtime } from '../../shared/engine/runtime.ts';
 import {
   STREAM_STAGE,
+  type Stream,
   type StreamsState,
+  stopStreamsRun,
+  streamIn,
   streamRunId,
   streamsItem,
   summaryOfItem,
+  withStream,
 } from '../../shared/engine/streams/item.ts';
-import { stoppedBeforeStart, unstarted } from '../../shared/engine/streams/unstarted.ts';
+import { turnKey, writersAmong } from '../../shared/engine/streams/turns.ts';
+import { claimUnstarted, stoppedBeforeStart, unstarted } from '../../shared/engine/streams/unstarted.ts';
 import { parentOf } from '../../shared/job/compose/selection.ts';
 import { parseJob } from '../../shared/job/index.ts';
 import type { Stack } from '../load-stack.ts';
 import type { Rerun } from '../rerun.ts';
 import { unlist } from '../take-over.ts';
 import { refuseIfScheduledOnly } from '../tick.ts';
-import { keepRows, readSpec, streamRequest } from './records.ts';
+import { jobOf, keepRows, readSpec, streamRequest } from './records.ts';
 import { checkStreamsRequest, deployedStreams, type StreamsRequest } from './request.ts';
-
-type Stream = StreamsState['streams'][number];
+import { askAgain, takeTurn, unstoredMarks } from './turns.ts';
 
 const DONE: Handled = { acknowledge: true };
 /** All the summaries must fit in one ledger item, and in a task's answer. Each stream's own summary.json is whole. */
@@ -48,11 +52,6 @@ async function startChildren({ queue }: Runtime, run: string, { streams }: Strea
   if (wakeUps.length > 0) await queue.send(wakeUps, 0);
 }
 
-const withStream = (state: StreamsState, name: string, change: (stream: Stream) => Stream): StreamsState => ({
-  ...state,
-  streams: state.streams.map((each) => (each.name === name ? change(each) : each)),
-});
-
 async function publish({ blobs, notifier }: Runtime, run: string, item: Item<StreamsState>): Promise<void> {
   const summary = summaryOfItem(run, item.value as StreamsState);
   const json = Buffer.from(`${JSON.stringify(summary, null, 2)}\n`);
@@ -72,10 +71,14 @@ export async function endStream(
   const item = streamsItem(runtime.ledger, run);
   const before = await item.read();
   if (!before) return;
-  if (!before.streams.find((each) => each.name === name)?.summary) await keepRows(runtime, bucket, before, name);
+  const own = streamIn(before, name);
+  if (!own?.summary) await keepRows(runtime, bucket, before, name);
+  const unstored = own?.turn && (await unstoredMarks(runtime, run, name));
   await item.update((state) => {
     if (state.endedAt) return undefined;
-    const next = withStream(state, name, (stream) => ({ ...stream, summary: stream.summary ?? shortened(summary) }));
+    const next = withStream(state, name, (stream) =>
+      stream.summary ? stream : { ...stream, summary: shortened(summary), unstored },
+    );
     const isLast = next.streams.every((each) => each.summary);
     return isLast ? { ...next, endedAt: new Date(runtime.clock.now()).toISOString(), lastStream: name } : next;
   });
@@ -84,26 +87,51 @@ export async function endStream(
   else await startChildren(runtime, run, state, name);
 }
 
+/** Takes the stream's turn if it needs one. If another run has it, this sees to it that the stream asks again. */
+async function mustWait(
+  runtime: Runtime,
+  item: Item<StreamsState>,
+  { name, turn, hasBegun }: Stream,
+  wakeUp: WakeUp,
+  delivery: Delivery,
+): Promise<boolean> {
+  const { run, job } = wakeUp;
+  const { isStopping, startedAt, expiresAt } = item.value as StreamsState;
+  if (!turn || hasBegun || isStopping) return false;
+  const other = await takeTurn(runtime, turn.key, { run, stream: name, startedAt }, expiresAt);
+  if (other === undefined) return false;
+  if (wakeUp.generation === 0)
+    runtime.log('info', `Waiting for the same stream of run "${other}" to end.`, { run, job });
+  if (runtime.clock.now() > turn.until) await stopStreamsRun(runtime, run);
+  await askAgain(runtime, item, name, wakeUp, delivery);
+  return true;
+}
+
 /** Handles the wake-up that starts a stream, which is to its run what a producer's message is to any other. */
 export async function startStream(
   runtime: Runtime,
   bucket: string,
-  { run, job, stage }: WakeUp,
+  wakeUp: WakeUp,
   delivery: Delivery,
   isHopeless: boolean,
 ): Promise<Handled> {
+  const { run, job, stage } = wakeUp;
   const name = stage.slice(STREAM_STAGE.length);
   const id = streamRunId(run, name);
   const item = streamsItem(runtime.ledger, run);
-  const own = (state: StreamsState | undefined) => state?.streams.find((each) => each.name === name);
-  if (!own(await item.read())) return DONE;
+  const stream = streamIn(await item.read(), name);
+  if (!stream || (!isHopeless && (await mustWait(runtime, item, stream, wakeUp, delivery)))) return DONE;
   await item.update((state) =>
-    state.isStopping || own(state)?.hasBegun
+    state.isStopping || streamIn(state, name)?.hasBegun
       ? undefined
       : withStream(state, name, (each) => ({ ...each, hasBegun: true })),
   );
   const state = item.value as StreamsState;
-  if (!own(state)?.hasBegun) return endStream(runtime, bucket, run, name, stoppedBeforeStart(id, job)).then(() => DONE);
+  if (!streamIn(state, name)?.hasBegun)
+    return endStream(runtime, bucket, run, name, stoppedBeforeStart(id, job)).then(() => DONE);
+  // A late copy of its wake-up must not start a stream that was given up: its children would never get those rows.
+  const { summary: given } = streamIn(state, name) as Stream;
+  if (given && !(await statusOf(runtime, id))) return endStream(runtime, bucket, run, name, given).then(() => DONE);
   // By the notifier, as for any stream that ends, so that its failure reaches the alarms.
   const endWith = (summary: Summary) => runtime.notifier.notify(summary, {}).then(() => DONE);
   if (isHopeless) return endWith(unstarted(id, job, 'The stream could not be started, however often it was tried.'));
@@ -143,11 +171,17 @@ export async function beginStreams(
     const json = JSON.stringify(spec);
     const location = `${workFolder}.work/streams-${hash('sha256', json).slice(0, 16)}.json`;
     await runtime.blobs.put(location, Buffer.from(json), 'application/json');
-    const jobs = spec.definitions
-      .filter(([name]) => spec.selected.includes(name))
-      .map(([name, each]) => ({ name, own: parseJob(each) }));
+    const all = new Map(spec.definitions.map(([name, each]) => [name, parseJob(each)]));
+    const jobs = [...all].filter(([name]) => spec.selected.includes(name));
     const now = runtime.clock.now();
-    const longestMs = jobs.reduce((sum, { own }) => sum + own.deadline, 0);
+    const longestMs = jobs.reduce((sum, [, own]) => sum + own.deadline, 0);
+    const streams: Stream[] = [];
+    for (const [name, own] of jobs) {
+      const takesTurns = (await writersAmong(all.values(), own)).length > 0;
+      const turn = takesTurns ? { key: turnKey(own, spec.vars), until: now + longestMs } : undefined;
+      streams.push({ name, job: own.name, parent: parentOf(own), turn });
+    }
+    const waitMs = streams.some(({ turn }) => turn) ? longestMs : 0;
     await item.write({
       job,
       fingerprint,
@@ -156,8 +190,8 @@ export async function beginStreams(
       workFolder,
       spec: location,
       callback,
-      streams: jobs.map(({ name, own }) => ({ name, job: own.name, parent: parentOf(own) })),
-      expiresAt: runtime.retentionMs && now + longestMs + runtime.retentionMs,
+      streams,
+      expiresAt: runtime.retentionMs && now + waitMs + longestMs + runtime.retentionMs,
     });
   }
   const state = item.value as StreamsState;
@@ -201,5 +235,7 @@ export async function streamsRerun(
   const spec = { ...saved, vars: { ...saved.vars, ...vars }, offset, limit, rerun: { earlier, inDoubt, again } };
   const request = { caller: { ...caller, job: state.job }, spec, output };
   checkStreamsRequest(request);
+  const whole = { summary: summaryOfItem(run, state), workFolder: state.workFolder };
+  await claimUnstarted(runtime.blobs, whole, (name) => jobOf(spec, name), { run: caller.run, again });
   return request;
 }

@@ -3,12 +3,13 @@ import { rmSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { isCutShortInHandOver } from '../runner/streams/cut-short.ts';
 
 /** Folders that last until they are removed, or the process ends. */
 const folders = new Set<string>();
 
 function removeAll(): void {
-  for (const folder of folders) rmSync(folder, { recursive: true, force: true });
+  for (const folder of folders) if (!isCutShortInHandOver(folder)) rmSync(folder, { recursive: true, force: true });
 }
 
 async function makeTemporaryFolder(): Promise<string> {
@@ -22,7 +23,7 @@ async function makeTemporaryFolder(): Promise<string> {
 async function removeIfTemporary(folder: string): Promise<void> {
   if (!folders.delete(folder)) return;
   if (folders.size === 0) process.off('exit', removeAll);
-  await rm(folder, { recursive: true, force: true });
+  if (!isCutShortInHandOver(folder)) await rm(folder, { recursive: true, force: true });
 }
 
 interface RunFolder {

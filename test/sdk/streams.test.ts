@@ -1,7 +1,10 @@
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { run } from '../../shared/index.ts';
-import { streamsRerunSpec } from '../../shared/runner/streams/existing.ts';
+import { loadDefinition } from '../../shared/job/load.ts';
+import { stopStreams, streamsRerunSpec } from '../../shared/runner/streams/existing.ts';
 import { runStreams } from '../../shared/runner/streams/run.ts';
 import { serve, workspace } from '../cli/workspace.ts';
 
@@ -54,6 +57,7 @@ async function syncing(rows, output = {}) {
   const api = await serve(({ url, socket }) => {
     const { pathname, searchParams } = new URL(url!, 'http://api');
     const status = it.refuse(url);
+    if (status === 'hang') return undefined;
     if (status === 'cut') return void socket.destroy();
     if (status) return { status: Number(status) };
     if (pathname !== '/list') return { json: it.written.push(Number(pathname.split('/').at(-1))) };
@@ -72,7 +76,23 @@ async function syncing(rows, output = {}) {
   const { dir } = workspace();
   const options = (out) => ({ state: join(dir, 'state'), out: out && join(dir, out) });
   return Object.assign(it, {
+    dir,
+    urls: api.urls,
+    server: api.server,
     run: async (out?) => (await run(job, options(out))).close(),
+    start: (out, more = {}) => runStreams({ streams: loadDefinition(job) as any, ...options(out), ...more }),
+    /** Interrupts a run while it waits for an answer from `part`. */
+    async cutShort(out, part) {
+      const interruption = new AbortController();
+      it.refuse = (url) => {
+        if (!url.includes(part)) return undefined;
+        interruption.abort(new Error('cut short'));
+        // A write is never called back, so the run waits for its answer.
+        return part.startsWith('write') ? 200 : 'hang';
+      };
+      await expect(run(job, { ...options(out), signal: interruption.signal })).rejects.toThrow('cut short');
+      it.refuse = () => undefined;
+    },
     rerun: async (earlier, out) =>
       runStreams({ ...(await streamsRerunSpec(join(dir, earlier), {}, {})), out: join(dir, out) }),
   });
@@ -119,6 +139,74 @@ test.each([
   it.refuse = () => undefined;
   await it.run();
   expect(it.written).toEqual(written);
+});
+
+test('a run waits for one that is going, and then fetches only what that one left', async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }]);
+  it.refuse = () => 'hang';
+  const first = it.start('first');
+  const [, held] = await once(it.server, 'request');
+  it.refuse = () => undefined;
+  const waiting = Promise.withResolvers();
+  const second = it.start('second', { log: (_, message) => waiting.resolve(message) });
+  expect(await waiting.promise).toContain('Waiting for another run');
+  held.setHeader('content-type', 'application/json').end('[{"id":1}]');
+  expect(await Promise.all([first, second])).toMatchObject([{ rows: 4 }, { rows: 0, status: 'succeeded' }]);
+  expect(it.written).toEqual([1, 2]);
+});
+
+test.each(['resumed', 'stopped and rerun'])('a run that is %s after another has run repeats no write', async (how) => {
+  const rows = [{ id: 1 }, { id: 2 }];
+  const it = await syncing(rows);
+  await it.cutShort('first', 'page=2');
+  await it.run('second');
+  rows.push({ id: 3 });
+  const summary = how === 'resumed' ? await it.start('first') : (await stopStreams(join(it.dir, 'first'))).summary;
+  expect(summary?.streams?.list?.warnings[0]).toContain('Another run began');
+  await it.rerun('first', 'rerun');
+  expect(it.written).toEqual([1, 2]);
+  await it.run('third');
+  expect(it.written).toEqual([1, 2, 3]);
+});
+
+test('of two runs that were cut short, the later keeps its rows, whichever is resumed first', async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }]);
+  for (const out of ['first', 'second']) await it.cutShort(out, 'page=2');
+  await it.run('first');
+  expect(it.written).toEqual([]);
+  for (const out of ['second', 'third']) await it.run(out);
+  expect(it.written).toEqual([1, 2]);
+});
+
+test('a run that was cut short while it wrote keeps its rows, and the next one says so', async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }, { id: 3 }]);
+  await it.cutShort('first', 'write/1');
+  const logs: string[] = [];
+  await it.start('second', { log: (_, message) => logs.push(message) });
+  expect(logs).toEqual([expect.stringContaining(`--out ${join(it.dir, 'first')}`)]);
+  await it.run('first');
+  expect(it.urls.filter((url) => url.startsWith('/write'))).toEqual(['/write/1', '/write/2', '/write/3']);
+});
+
+test('with no folder, such a run is kept, and others are refused until it is resumed', async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }]);
+  await it.cutShort(undefined, 'write/1');
+  const { message } = await it.run('next').catch((error) => error);
+  const [, folder] = message.match(/would send them again.* --out (\S+),/);
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  await it.start(undefined, { out: folder });
+  await it.run('next');
+  expect(it.urls.filter((url) => url.startsWith('/write'))).toEqual(['/write/1', '/write/2']);
+});
+
+test('only one rerun starts a child that writes and had not begun', async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }]);
+  await it.cutShort('first', 'page=2');
+  await stopStreams(join(it.dir, 'first'));
+  await it.rerun('first', 'one');
+  await expect(it.rerun('first', 'two')).rejects.toThrow(/earlier rerun .*one.* took up the stream write/);
+  await it.run('next');
+  expect(it.written).toEqual([1, 2]);
 });
 
 test("the summary adds up its streams' duplicates", async () => {

@@ -7,6 +7,20 @@ import { Item } from '../lease/item.ts';
 import { sumOf } from '../publish/tally.ts';
 import type { Callback, Runtime } from '../runtime.ts';
 
+export interface Stream {
+  name: string;
+  job: string;
+  parent?: string;
+  /** For a parent whose runs take turns: the ledger item that says whose turn it is, and how long this one may wait. */
+  turn?: { key: string; until: number };
+  /** The last wake-up that was sent to ask for the turn again, and the message that sent it. */
+  waiting?: { generation: number; by: string };
+  hasBegun?: boolean;
+  summary?: Summary;
+  /** It ended without having stored these watermarks, so whoever takes its turn must. */
+  unstored?: { location: string; stored: number; startedAt: number };
+}
+
 export interface StreamsState {
   job: string;
   fingerprint: string;
@@ -16,7 +30,7 @@ export interface StreamsState {
   /** Where the jobs and records are, as they were when it began. */
   spec: string;
   callback?: Callback;
-  streams: { name: string; job: string; parent?: string; hasBegun?: boolean; summary?: Summary }[];
+  streams: Stream[];
   /** No more streams may begin. */
   isStopping?: boolean;
   /** When the last stream ended. */
@@ -35,6 +49,14 @@ export const STREAM_SEPARATOR = '@@';
 export const streamRunId = (run: string, stream: string): string => run + STREAM_SEPARATOR + stream;
 
 export const streamsItem = (ledger: Ledger, run: string): Item<StreamsState> => new Item(ledger, `${run}/streams`);
+
+export const streamIn = (state: StreamsState | undefined, name: string): Stream | undefined =>
+  state?.streams.find((each) => each.name === name);
+
+export const withStream = (state: StreamsState, name: string, change: (stream: Stream) => Stream): StreamsState => ({
+  ...state,
+  streams: state.streams.map((each) => (each.name === name ? change(each) : each)),
+});
 
 /** Of the streams that have ended. */
 export function summaryOfItem(run: string, { job, startedAt, endedAt, streams }: StreamsState): Summary {

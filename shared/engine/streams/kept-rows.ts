@@ -1,11 +1,12 @@
 // An incremental parent gives a row only when it changes, so its rows are kept for its children's later runs.
 // Each version is a file of its own, and a ledger item names the latest, so runs that overlap lose none of each other's.
-import { hash, randomUUID } from 'node:crypto';
-import { type JsonObject, sortedKeys } from '../../core/json.ts';
+import { randomUUID } from 'node:crypto';
+import type { JsonObject } from '../../core/json.ts';
 import type { Blobs, Ledger } from '../../core/ports.ts';
 import type { Job } from '../../job/index.ts';
 import { asBytes, linesOf } from '../merge/lines.ts';
 import { type Lines, takesKeptRows, withOlder } from './parent-rows.ts';
+import { stateNameOf } from './turns.ts';
 
 export interface RowStore {
   ledger: Ledger;
@@ -15,13 +16,12 @@ export interface RowStore {
 }
 
 export class KeptRows {
-  /** Like `since`, it goes by the job's name and the vars that override its own. */
   readonly name: string;
   readonly #store: RowStore;
   readonly #parent: Job;
 
-  constructor(store: RowStore, parent: Job, vars: JsonObject = {}) {
-    this.name = `${parent.name}-${hash('sha256', JSON.stringify(vars, sortedKeys)).slice(0, 16)}`;
+  constructor(store: RowStore, parent: Job, vars?: JsonObject) {
+    this.name = stateNameOf(parent, vars);
     this.#store = store;
     this.#parent = parent;
   }

@@ -97,12 +97,16 @@ async function writes(child: Job): Promise<boolean> {
 export const takesKeptRows = async (child: Job, parent: Job): Promise<boolean> =>
   parent.incremental !== undefined && (followsSince(child) || !(await writes(child)));
 
-/** What these runs of its parent have for a child. One that writes gets no row that an earlier run passed on. */
+/** Whether the child gets only those of an incremental parent's rows that no earlier run passed on. */
+export const isWriter = async (child: Job, parent: Job): Promise<boolean> =>
+  parent.incremental !== undefined && !(await takesKeptRows(child, parent));
+
+/** What these runs of its parent have for a child. */
 export async function* rowsFor(child: Job, parent: Job, blobs: Blobs, runs: ParentFolders[]): Lines {
-  const isWriter = parent.incremental && !(await takesKeptRows(child, parent));
+  const takesNewRows = await isWriter(child, parent);
   for (const run of runs) {
     const newRows = run.workFolder + NEW_ROWS_FILE;
-    yield* linesIn(blobs, isWriter && (await blobs.describe(newRows)) ? newRows : rowsFile(parent, run));
+    yield* linesIn(blobs, takesNewRows && (await blobs.describe(newRows)) ? newRows : rowsFile(parent, run));
   }
 }
 

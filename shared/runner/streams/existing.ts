@@ -1,10 +1,8 @@
 // `rerun`, `status` and `stop`, for a folder that holds streams.
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { layoutOf } from '../../adapters/fs/layout.ts';
 import { findRun, readSummary } from '../../adapters/fs/run-folder/identity.ts';
 import { isLocked, lockFolder } from '../../adapters/fs/run-folder/lock.ts';
 import type { Summary } from '../../contracts/messages.ts';
@@ -18,9 +16,10 @@ import type { Changes, RerunChoices } from '../rerun.ts';
 import { markDelivered } from '../run.ts';
 import { localStatus, type UnfinishedRun } from '../status.ts';
 import { stopLocally } from '../stop.ts';
-import { readPlan, stopFile, streamsIn } from './folder.ts';
+import { hasBegun, readPlan, stopFile, streamsIn } from './folder.ts';
 import { keepForChildren, writeSummary } from './run.ts';
 import type { StreamsSpec } from './stream-spec.ts';
+import { handOver } from './turns.ts';
 
 const LOCK_POLL_MS = 100;
 
@@ -31,8 +30,6 @@ export interface UnfinishedStreams {
   startedAt: string;
   streams: Record<string, Summary | UnfinishedRun | { status: 'waiting' }>;
 }
-
-const hasBegun = (dir: string): boolean => existsSync(layoutOf(dir).identity);
 
 /** A stream that the mended file lacks stays as it was. */
 function mendedStreams({ name, jobs }: Streams, mended: Job | Streams): Streams {
@@ -114,7 +111,9 @@ export async function stopStreams(dir: string, onWait?: () => void): Promise<{ s
     const summaries: Record<string, Summary> = {};
     for (const name of plan.selected) {
       const [job, own] = [streams.jobs.get(name) as Job, await readSummary(join(dir, name))];
-      summaries[name] = own ?? stoppedBeforeStart(randomUUID(), job.name);
+      summaries[name] = own
+        ? await handOver({ ...whole, streams, names: plan.selected, out: dir }, run, name, own)
+        : stoppedBeforeStart(randomUUID(), job.name);
       if (!own) continue;
       await keepForChildren(whole, streams, name, dir);
       await markDelivered({ ...whole, job }, join(dir, name), own);

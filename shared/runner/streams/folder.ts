@@ -32,6 +32,8 @@ export const stopFile = (dir: string): string => join(layoutOf(dir).work, 'stop'
 
 export const holdsStreams = (dir: string): boolean => existsSync(planFile(dir));
 
+export const hasBegun = (dir: string): boolean => existsSync(layoutOf(dir).identity);
+
 export const writeJson = (dir: string, file: string, value: object): Promise<void> =>
   replaceFile(layoutOf(dir).scratch, file, `${JSON.stringify(value, null, 2)}\n`);
 

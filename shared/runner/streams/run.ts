@@ -5,15 +5,16 @@ import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { folderBlobs } from '../../adapters/fs/blobs.ts';
 import { layoutOf } from '../../adapters/fs/layout.ts';
 import { fingerprintOf, type Identity, readSummary, writeIdentity } from '../../adapters/fs/run-folder/identity.ts';
 import { findInput, settleInput } from '../../adapters/fs/run-folder/input-file.ts';
-import { takeRunFolder } from '../../adapters/fs/run-folder/take.ts';
+import { type RunFolder, takeRunFolder } from '../../adapters/fs/run-folder/take.ts';
 import { DEFAULT_STATE, openStateFolder } from '../../adapters/fs/state-folder.ts';
 import { type Summary, summaryIn } from '../../contracts/messages.ts';
 import { summaryOfStreams } from '../../contracts/streams.ts';
 import { UsageError } from '../../core/errors.ts';
-import { stoppedBeforeStart, unstarted } from '../../engine/streams/unstarted.ts';
+import { claimUnstarted, stoppedBeforeStart, unstarted } from '../../engine/streams/unstarted.ts';
 import { keepsState } from '../../job/chain.ts';
 import { onlyStream, parentOf, type Streams, selectStreams } from '../../job/compose/selection.ts';
 import type { Job } from '../../job/index.ts';
@@ -22,9 +23,10 @@ import type { LocalOptions } from '../local-runtime.ts';
 import { LaneSum } from '../progress.ts';
 import { assertSameRun, type LocalRun, markDelivered, runLocally } from '../run.ts';
 import { accessFor, type RunSpec, secretsFor } from '../run-spec.ts';
-import { holdsStreams, readPlan, type StreamsPlan, stopFile, writeJson, writePlan } from './folder.ts';
+import { hasBegun, holdsStreams, readPlan, type StreamsPlan, stopFile, writeJson, writePlan } from './folder.ts';
 import { foldersOf, keepRows } from './parent-rows.ts';
 import { type StreamsSpec, streamSpec } from './stream-spec.ts';
+import { handOver, takeTurns, whenAlone } from './turns.ts';
 import { markWritten } from './written.ts';
 
 /** A `reader` takes the rows of the one stream that is named. */
@@ -94,14 +96,13 @@ export async function writeSummary(out: string, run: string, plan: StreamsPlan, 
 }
 
 /** Gives nothing if it was interrupted. */
-async function runStream(whole: StreamsRun, name: string): Promise<Summary | undefined> {
+async function runStream(whole: StreamsRun, id: string, name: string): Promise<Summary | undefined> {
   const job = whole.streams.jobs.get(name) as Job;
   const out = join(whole.out, name);
   const reader = name === onlyStream(whole.streams, whole.names) ? whole.reader : undefined;
   let summary = reader && isDelivering(out, reader.unit) ? undefined : await readSummary(out);
   if (!summary) {
-    if (existsSync(stopFile(whole.out)) && !existsSync(layoutOf(out).identity))
-      return stoppedBeforeStart(randomUUID(), job.name);
+    if (existsSync(stopFile(whole.out)) && !hasBegun(out)) return stoppedBeforeStart(randomUUID(), job.name);
     const { log, signal, onProgress, isTemporary, limiters } = whole;
     try {
       const spec = await streamSpec(whole, name, whole.out);
@@ -111,11 +112,12 @@ async function runStream(whole: StreamsRun, name: string): Promise<Summary | und
       summary = summaryIn(notice);
     } catch (error) {
       // A run that is there may have sent requests, and must not be given up.
-      if (!(error instanceof UsageError) || existsSync(layoutOf(out).identity)) throw error;
+      if (!(error instanceof UsageError) || hasBegun(out)) throw error;
       return unstarted(randomUUID(), job.name, error.message);
     }
   }
   if ((await whole.recording?.())?.isReplay) return summary;
+  summary = await handOver(whole, id, name, summary);
   await keepForChildren(whole, whole.streams, name, whole.out);
   // In a folder that will be removed, nobody has had these rows yet.
   if (!whole.isTemporary && !reader) await markDelivered({ job, vars: whole.vars, state: whole.state }, out, summary);
@@ -123,7 +125,7 @@ async function runStream(whole: StreamsRun, name: string): Promise<Summary | und
 }
 
 /** If one is interrupted or can't go on, the others save and leave too. */
-async function runAll(whole: StreamsRun, names: string[]): Promise<Record<string, Summary> | undefined> {
+async function runAll(whole: StreamsRun, id: string, names: string[]): Promise<Record<string, Summary> | undefined> {
   const left = new AbortController();
   const signal = AbortSignal.any([left.signal, whole.signal ?? left.signal]);
   setMaxListeners(0, signal);
@@ -143,7 +145,7 @@ async function runAll(whole: StreamsRun, names: string[]): Promise<Record<string
       await ends.get(parentOf(whole.streams.jobs.get(name) as Job));
       const summary = signal.aborted
         ? undefined
-        : await runStream({ ...whole, signal, log, onProgress }, name).catch((error) => void failures.push(error));
+        : await runStream({ ...whole, signal, log, onProgress }, id, name).catch((error) => void failures.push(error));
       if (!summary) left.abort();
       return summary;
     };
@@ -155,22 +157,42 @@ async function runAll(whole: StreamsRun, names: string[]): Promise<Record<string
   return Object.fromEntries(names.map((name, place) => [name, summaries[place] as Summary]));
 }
 
+/** Throws if this run could repeat another's writes. */
+async function claim(run: StreamsRun, id: string): Promise<void> {
+  const { rerun, streams, out, recording } = run;
+  await takeTurns(run, id);
+  const earlier = rerun?.earlier.at(-1);
+  const summary = earlier && (await readSummary(earlier));
+  if (!summary || (await recording?.())?.isReplay) return;
+  const own = { run: id, name: resolve(out), again: rerun?.again };
+  await claimUnstarted(folderBlobs(earlier), { summary, workFolder: '' }, (name) => streams.jobs.get(name) as Job, own);
+}
+
+async function runInFolder(run: StreamsRun, folder: RunFolder): Promise<Summary | undefined> {
+  const { streams, out, reader } = run;
+  const { id, plan } = await prepare(run, folder.unfinished);
+  await claim(run, id).catch(async (error) => {
+    if (!folder.unfinished) await folder.discard();
+    throw error;
+  });
+  run.onStart?.({ isResuming: folder.unfinished !== undefined });
+  const ended = await runAll({ ...run, ...plan.given, limiters: new Map() }, id, plan.selected);
+  const isUnread = reader && isDelivering(join(out, onlyStream(streams, run.names) ?? ''), reader.unit);
+  if (!ended || isUnread) return undefined;
+  if (run.isTemporary) await markWritten(run, out, ended);
+  return writeSummary(out, id, plan, ended);
+}
+
 /** Gives the summary of the whole, or nothing if it was interrupted. */
 export async function runStreams(run: StreamsRun): Promise<Summary | undefined> {
-  const { streams, out, reader } = run;
+  const { streams, out } = run;
   const openSecrets = await checkStreams(run);
   if (typeof run.input === 'string') await findInput(run.input);
   if ([...selectStreams(streams, run.names).values()].some(keepsState)) await openStateFolder(run.state);
 
   const folder = await takeRunFolder(out);
   try {
-    const { id, plan } = await prepare(run, folder.unfinished);
-    run.onStart?.({ isResuming: folder.unfinished !== undefined });
-    const ended = await runAll({ ...run, ...plan.given, openSecrets, limiters: new Map() }, plan.selected);
-    const isUnread = reader && isDelivering(join(out, onlyStream(streams, run.names) ?? ''), reader.unit);
-    if (!ended || isUnread) return undefined;
-    if (run.isTemporary) await markWritten(run, out, ended);
-    return await writeSummary(out, id, plan, ended);
+    return await whenAlone(run, () => runInFolder({ ...run, openSecrets }, folder));
   } finally {
     await folder.unlock();
   }

@@ -1,0 +1,9 @@
+// Tells a folder that must outlive its process: only it knows which of a parent's rows a child has written.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { layoutOf } from '../../adapters/fs/layout.ts';
+
+export const handOverFile = (dir: string): string => join(layoutOf(dir).work, 'hand-over');
+
+export const isCutShortInHandOver = (dir: string): boolean =>
+  existsSync(handOverFile(dir)) && !existsSync(layoutOf(dir).summary);

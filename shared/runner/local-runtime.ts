@@ -14,8 +14,8 @@ import { type Access, type Log, type Progress, systemClock } from '../core/ports
 import { hurryRun, reviveRun, startRun, statusOf, wakeRun } from '../engine/index.ts';
 import type { Delivery, RunRequest } from '../engine/request.ts';
 import type { Runtime } from '../engine/runtime.ts';
+import type { Recording } from '../pipeline/har/format.ts';
 import type { RowReader } from './delivery.ts';
-import type { Recording } from './har/format.ts';
 import { savedProgress } from './progress.ts';
 
 export interface LocalOptions {

@@ -14,7 +14,7 @@ import { rotatesSecrets } from '../job/chain.ts';
 import { hasOwnRecords, listedRecords } from '../job/compose/own-records.ts';
 import { isS3 } from '../job/file-path.ts';
 import type { Job } from '../job/index.ts';
-import type { Recording } from './har/format.ts';
+import type { Recording } from '../pipeline/har/format.ts';
 
 /** The AWS client is slow to load, and few local jobs need it. */
 async function loadS3Files(): Promise<JobFiles> {

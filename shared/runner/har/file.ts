@@ -1,12 +1,9 @@
 // A HAR file on disk. It may be far larger than memory, so it is written and read an entry at a time.
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
-import manifest from '../../../package.json' with { type: 'json' };
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { type HarEntry, harEntry } from './format.ts';
-
-const HEAD = `{"log":{"version":"1.2","creator":{"name":"fetchline","version":"${manifest.version}"},"entries":[`;
-const TAIL = '\n]}}\n';
+import { type HarEntry, HEAD, harEntry, TAIL } from '../../pipeline/har/format.ts';
+import type { TraceStore } from '../../pipeline/har/trace.ts';
 
 /** Where an entry is in its file, in bytes. */
 export interface Span {
@@ -28,7 +25,9 @@ function textAt(path: string, { start, length }: Span): string {
   return withFile(path, 'r', (file) => bytes.toString('utf8', 0, fs.readSync(file, bytes, 0, length, start)));
 }
 
-export class HarWriter {
+/** The file is whole after every entry, so it outlives a kill. */
+export class HarWriter implements TraceStore {
+  readonly maxBodyMiB = 32;
   readonly #path: string;
   /** Where the tail starts. */
   #end: number | undefined;
@@ -57,7 +56,6 @@ export class HarWriter {
     }
   }
 
-  /** Never throws, since the request that it tells of has been carried out. */
   add(entry: object): void {
     const end = this.#end;
     if (end === undefined || this.#fault) return;
@@ -72,7 +70,6 @@ export class HarWriter {
     }
   }
 
-  /** Why entries are missing, if any are. */
   get problem(): string | undefined {
     return this.#fault ? `The trace in ${this.#path} is not complete: ${messageOf(this.#fault)}.` : undefined;
   }

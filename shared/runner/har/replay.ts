@@ -4,12 +4,6 @@ import { Readable } from 'node:stream';
 import type { ErrorKind } from '../../core/errors.ts';
 import { isObject, mapStrings, objectOrText, textOf } from '../../core/json.ts';
 import type { Ledger, Secrets } from '../../core/ports.ts';
-import { MASK } from '../../secrets/redactor.ts';
-import type { Cutoff } from '../../transport/cutoff.ts';
-import { HttpFailure } from '../../transport/failure.ts';
-import type { SendHop } from '../../transport/send-hop.ts';
-import type { Reply, ResponseHeaders } from '../../transport/undici/wire.ts';
-import { entriesIn, entryAt, type Span } from './file.ts';
 import {
   type HarEntry,
   keptRowsNote,
@@ -18,8 +12,14 @@ import {
   runNote,
   secretNote,
   stateNote,
-} from './format.ts';
-import { MASKED_KEY, Masker } from './mask.ts';
+} from '../../pipeline/har/format.ts';
+import { MASKED_KEY, Masker } from '../../pipeline/har/mask.ts';
+import { MASK } from '../../secrets/redactor.ts';
+import type { Cutoff } from '../../transport/cutoff.ts';
+import { HttpFailure } from '../../transport/failure.ts';
+import type { SendHop } from '../../transport/send-hop.ts';
+import type { Reply, ResponseHeaders } from '../../transport/undici/wire.ts';
+import { entriesIn, entryAt, type Span } from './file.ts';
 
 /** The answers to one request, and how many of them have been given. */
 interface Answers {

@@ -1,9 +1,10 @@
 // The parts of HAR 1.2 that a replay reads. Names that start with `_` are our own, as the format allows.
 import * as z from 'zod';
+import manifest from '../../../package.json' with { type: 'json' };
 import type { Ledger, Secrets } from '../../core/ports.ts';
-import type { Environment } from '../../pipeline/context.ts';
+import type { Environment } from '../context.ts';
 
-/** What a trace or a replay changes in a local run. */
+/** What a trace or a replay changes in a run. */
 export interface Recording {
   readonly isReplay: boolean;
   /** Called before anything is sent. */
@@ -15,6 +16,10 @@ export interface Recording {
   keptRows(name: string, real: AsyncIterable<string>): AsyncIterable<string>;
   environment(state: Ledger): Pick<Environment, 'state' | 'sendHop' | 'replay' | 'shownRun'>;
 }
+
+/** Between these, each entry has a line of its own. */
+export const HEAD = `{"log":{"version":"1.2","creator":{"name":"fetchline","version":"${manifest.version}"},"entries":[`;
+export const TAIL = '\n]}}\n';
 
 const headers = z.array(z.object({ name: z.string(), value: z.string() }));
 

@@ -2,7 +2,6 @@
 import { isUtf8 } from 'node:buffer';
 import { strayCredentialsIn } from '../../auth/tokens/reply.ts';
 import { isObject, type Json, mapValues, parseJson, textOf } from '../../core/json.ts';
-import { shownHeaders } from '../../pipeline/dry-run.ts';
 import { shownBody } from '../../request/body/shown.ts';
 import { basicToken } from '../../request/login.ts';
 import type { HttpRequest } from '../../request/request.ts';
@@ -11,6 +10,7 @@ import { MASK, Redactor } from '../../secrets/redactor.ts';
 import { CREDENTIAL_NAME, looksLikeKey, piecesOf } from '../../secrets/secret-pieces.ts';
 import type { HopContext } from '../../transport/send-hop.ts';
 import type { ResponseHeaders } from '../../transport/undici/wire.ts';
+import { shownHeaders } from '../dry-run.ts';
 import type { HarEntry, HarHeaders } from './format.ts';
 
 /** Stands for a private key, which a replay has to make up. */

@@ -1,4 +1,4 @@
-// Writes each hop to a HAR file as it ends. The file is whole after every entry, so it outlives a kill.
+// Makes a HAR entry of each hop as it ends, with secrets masked.
 import { Readable } from 'node:stream';
 import { SINCE_PREFIX } from '../../contracts/stack.ts';
 import { messageOf } from '../../core/errors.ts';
@@ -10,7 +10,6 @@ import { limited, unpacked } from '../../response/unpack.ts';
 import type { HttpFailure } from '../../transport/failure.ts';
 import { type SendHop, sendHop } from '../../transport/send-hop.ts';
 import type { Reply } from '../../transport/undici/wire.ts';
-import { HarWriter } from './file.ts';
 import {
   type HarEntry,
   keptRowsNote,
@@ -22,31 +21,41 @@ import {
 } from './format.ts';
 import { Masker, shapeOf } from './mask.ts';
 
-const MAX_BODY_MIB = 32;
-const MAX_BODY_BYTES = MAX_BODY_MIB * 2 ** 20;
-/** For all the bodies that are arriving at once. */
-const MAX_HELD_BYTES = 4 * MAX_BODY_BYTES;
-const TOO_LARGE = `it is over ${MAX_BODY_MIB} MiB, or came together with other large ones`;
+/** How many of the largest bodies may be arriving at once. */
+const MOST_HELD = 4;
 const NOT_WHOLE = 'it was not read to its end';
 const UNMASKABLE = 'it holds a secret in a form that cannot be masked';
 
 /** The packed bytes, or why they were not kept. */
 type Received = Buffer[] | string;
 
-async function contentOf(reply: Reply, received: Received, masker: Masker) {
+/** Where a runtime keeps a trace's entries. */
+export interface TraceStore {
+  readonly maxBodyMiB: number;
+  /** It takes no more entries. */
+  readonly isFull?: boolean;
+  /** Why entries are missing, if any are. */
+  readonly problem: string | undefined;
+  begin?(isResuming: boolean): void;
+  /** Never throws, since the request that it tells of has been carried out. */
+  add(entry: object): void;
+}
+
+async function contentOf(reply: Reply, received: Received, masker: Masker, maxMiB: number) {
+  const maxBytes = maxMiB * 2 ** 20;
   if (typeof received === 'string') return { size: 0, _omitted: received };
   try {
-    const bytes = await gathered(unpacked({ ...reply, body: Readable.from(received) }, MAX_BODY_BYTES));
-    const inside = isArchive(bytes) && gathered(limited(opened([bytes], MAX_BODY_BYTES), MAX_BODY_BYTES));
+    const bytes = await gathered(unpacked({ ...reply, body: Readable.from(received) }, maxBytes));
+    const inside = isArchive(bytes) && gathered(limited(opened([bytes], maxBytes), maxBytes));
     // An archive that doesn't open as one file, such as a workbook, is kept as it is.
     const hidesSecret = inside && masker.finds(await inside.catch(() => bytes));
     return { size: bytes.length, ...((!hidesSecret && masker.body(bytes)) || { _omitted: UNMASKABLE }) };
   } catch {
-    return { size: 0, _omitted: `it can't be unpacked within ${MAX_BODY_MIB} MiB` };
+    return { size: 0, _omitted: `it can't be unpacked within ${maxMiB} MiB` };
   }
 }
 
-async function responseOf(reply: Reply | undefined, received: Received, masker: Masker) {
+async function responseOf(reply: Reply | undefined, received: Received, masker: Masker, maxMiB: number) {
   const headers = masker.responseHeaders(reply?.headers ?? {});
   const headerNamed = (wanted: string): string => headers.find(({ name }) => name === wanted)?.value ?? '';
   return {
@@ -56,7 +65,7 @@ async function responseOf(reply: Reply | undefined, received: Received, masker: 
     headers,
     content: {
       mimeType: headerNamed('content-type'),
-      ...(reply ? await contentOf(reply, received, masker) : { size: 0 }),
+      ...(reply ? await contentOf(reply, received, masker, maxMiB) : { size: 0 }),
     },
     redirectURL: headerNamed('location'),
   };
@@ -75,7 +84,8 @@ function failureIn(error: unknown, masker: Masker): HarEntry['_failure'] {
 
 export class Trace implements Recording {
   readonly isReplay = false;
-  readonly #file: HarWriter;
+  readonly #store: TraceStore;
+  readonly #maxBodyBytes: number;
   readonly #remembered = new Set<string>();
   readonly #secretsNoted = new Set<string>();
   readonly #rowsNoted = new Set<string>();
@@ -85,17 +95,18 @@ export class Trace implements Recording {
   #heldBytes = 0;
   #lack: string | undefined;
 
-  constructor(path: string) {
-    this.#file = new HarWriter(path);
+  constructor(store: TraceStore) {
+    this.#store = store;
+    this.#maxBodyBytes = store.maxBodyMiB * 2 ** 20;
   }
 
   begin(isResuming: boolean): void {
-    this.#file.begin(isResuming);
+    this.#store.begin?.(isResuming);
   }
 
   async flush(): Promise<string | undefined> {
     for (const [write, { isRead }] of this.#open) if (!isRead) await write(NOT_WHOLE);
-    return this.#file.problem ?? this.#lack;
+    return this.#store.problem ?? this.#lack;
   }
 
   #note(name: string, text: string): void {
@@ -119,11 +130,11 @@ export class Trace implements Recording {
     const isFirst = this.#rowsNoted.size < this.#rowsNoted.add(name).size;
     let text = '';
     for await (const line of real) {
-      if (isFirst && text.length <= MAX_BODY_BYTES) text += `${line}\n`;
+      if (isFirst && text.length <= this.#maxBodyBytes) text += `${line}\n`;
       yield line;
     }
-    if (text.length > MAX_BODY_BYTES)
-      this.#lack = `The trace has only the first ${MAX_BODY_MIB} MiB of a parent stream's kept rows.`;
+    if (text.length > this.#maxBodyBytes)
+      this.#lack = `The trace has only the first ${this.#store.maxBodyMiB} MiB of a parent stream's kept rows.`;
     if (text) this.#note(keptRowsNote(name), text);
   }
 
@@ -144,6 +155,7 @@ export class Trace implements Recording {
   }
 
   readonly #sendHop: SendHop = async (hop, context) => {
+    if (this.#store.isFull) return sendHop(hop, context);
     const masker = new Masker(hop, context, this.#remembered);
     const request = await masker.request();
     const startedAt = Date.now();
@@ -152,10 +164,10 @@ export class Trace implements Recording {
     const write = async (received: Received, error?: unknown): Promise<void> => {
       if (!this.#open.delete(write)) return;
       const time = Date.now() - startedAt;
-      const response = await responseOf(reply, received, masker);
+      const response = await responseOf(reply, received, masker, this.#store.maxBodyMiB);
       const notes = this.#notes;
       this.#notes = undefined;
-      this.#file.add({
+      this.#store.add({
         startedDateTime: new Date(startedAt).toISOString(),
         time,
         request: { ...request, ...UNMEASURED, queryString: queryOf(request.url) },
@@ -196,7 +208,7 @@ export class Trace implements Recording {
     let bytes = 0;
     try {
       for await (const chunk of body) {
-        if (kept && bytes + chunk.length <= MAX_BODY_BYTES && this.#heldBytes < MAX_HELD_BYTES) {
+        if (kept && bytes + chunk.length <= this.#maxBodyBytes && this.#heldBytes < MOST_HELD * this.#maxBodyBytes) {
           kept.push(chunk);
           bytes += chunk.length;
           this.#heldBytes += chunk.length;
@@ -206,7 +218,7 @@ export class Trace implements Recording {
         }
         yield chunk;
       }
-      await write(kept ?? TOO_LARGE);
+      await write(kept ?? `it is over ${this.#store.maxBodyMiB} MiB, or came together with other large ones`);
     } catch (error) {
       await write(NOT_WHOLE, error);
       throw error;

@@ -29,6 +29,16 @@ export interface ToDo {
   order?: OrderState;
 }
 
+/** How much of its run's trace a lane has saved. */
+export interface LaneTrace {
+  parts: number;
+  entries: number;
+  bytes: number;
+  isFull?: true;
+  /** What it lacks, for the summary. */
+  problem?: string;
+}
+
 /** All that a lane needs to go on in another process. */
 export interface LaneState extends ToDo {
   /** By index, for records that have ended in part. */
@@ -49,6 +59,7 @@ export interface LaneState extends ToDo {
   refusedLogins?: number[];
   /** Why it is leaving records unfinished, if it is. */
   stopped?: string;
+  trace?: LaneTrace;
 }
 
 /** A record that has no cookies yet starts with those that the one before it has left. */

@@ -6,7 +6,7 @@ import { membersOf } from '../../pipeline/batch/members.ts';
 import { BodyFiles } from '../../pipeline/body-files.ts';
 import { unfinishedOutcome } from '../../pipeline/conclude/fail.ts';
 import { postpone } from '../../pipeline/conclude/index.ts';
-import { openContext, type TaskContext } from '../../pipeline/context.ts';
+import { type Environment, openContext, type TaskContext } from '../../pipeline/context.ts';
 import type { Divided, Outcome } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
 import type { Destination } from '../gate/destinations.ts';
@@ -267,7 +267,12 @@ class Lane {
   }
 }
 
-export async function workLane(run: Run, state: LaneState, store: LaneStore): Promise<LaneEnd> {
+export async function workLane(
+  run: Run,
+  state: LaneState,
+  store: LaneStore,
+  environment: Environment = run.runtime,
+): Promise<LaneEnd> {
   const files = new BodyFiles(
     run.runtime.blobs,
     `${run.folder}files/`,
@@ -276,7 +281,7 @@ export async function workLane(run: Run, state: LaneState, store: LaneStore): Pr
   );
   const shared = new SharedLimits(run, state);
   await shared.open();
-  const context = await openContext(factsOf(run), run.runtime, files);
+  const context = await openContext(factsOf(run), environment, files);
   try {
     return await new Lane(run, state, store, context, shared).work();
   } finally {

@@ -58,6 +58,8 @@ export const producerMessage = z
       limit: count.optional(),
       id: runId.optional(),
       output: z.union([z.string(), z.literal(false)], OUTPUT_FORM).optional(),
+      /** Write the requests and responses to a HAR file, beside the rows. */
+      trace: flag.optional(),
       taskToken: taskToken.optional(),
       failTask: flag.optional(),
       /** Which try of which Step Functions task this is. */
@@ -86,6 +88,10 @@ export const producerMessage = z
   .refine(({ streams, rerun }) => !streams || !rerun, {
     path: ['streams'],
     error: "is not for a rerun, which has its run's streams",
+  })
+  .refine(({ trace, output }) => !trace || output !== false, {
+    path: ['trace'],
+    error: 'is written to S3, so it doesn\'t go with "output": false',
   })
   .refine(({ again, rerun }) => again === undefined || rerun !== undefined, {
     path: ['again'],
@@ -131,6 +137,8 @@ export interface WindowsAndBatches {
   batches?: number;
 }
 
+export const TRACE_FILE = 'trace.har';
+
 export interface Summary extends WindowsAndBatches {
   version: 1;
   run: string;
@@ -146,8 +154,8 @@ export interface Summary extends WindowsAndBatches {
   warnings: string[];
   /** Why the run as a whole failed or stopped, such as a message or input file that can't be read. */
   error?: { kind: string; message: string };
-  /** `delimiter` is that of a CSV file, if it is no comma. */
-  output: { rows?: string; errors?: string; delimiter?: string };
+  /** `delimiter` is that of a CSV file, if it is no comma. `trace` is there if a run on a stack was asked for one. */
+  output: { rows?: string; errors?: string; delimiter?: string; trace?: string };
   startedAt: string;
   endedAt: string;
   /** For a file with streams: the summary of each. The counts above are then their sums. */

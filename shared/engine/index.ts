@@ -35,6 +35,7 @@ async function firstState(
     isInline,
     callback,
     fingerprint: request.fingerprint,
+    trace: request.trace,
     startedAt: now,
     deadline: now + job.deadline,
     spec: await storeSpec(runtime, work, request, now + job.deadline),

@@ -1,7 +1,6 @@
 // One of several lanes, as a stage of its own. It reports what it commits, and reads the stop flag from the run's item.
 import type { WakeUp } from '../contracts/messages.ts';
 import { type Holds, mergeHolds } from './gate/pacer.ts';
-import { workLane } from './lane/lane.ts';
 import { emptyLane, type LaneState } from './lane/lane-state.ts';
 import type { LaneStore } from './lane/lane-store.ts';
 import { GIVING_UP, handleWakeUp, isOfEarlierRun, Lease } from './lease/lease.ts';
@@ -19,6 +18,7 @@ import {
   type Plan,
   RUN_STAGE,
 } from './state.ts';
+import { workLaneOrTrace } from './trace/index.ts';
 import { WorkFiles } from './work-files.ts';
 
 const SYNC_MS = 1000;
@@ -102,7 +102,7 @@ async function workAndCommit(
   const [{ maxFailures }, { clock }] = [run.job, run.runtime];
   if (maxFailures !== undefined) await runItem.readGroupsUnlessNewerThan(0, clock.now());
   const store = laneStoreOf(lease, runItem, run, lane, plan);
-  const { state, isDone, notBefore } = await workLane(run, await work.load(lease.state.lane), store);
+  const { state, isDone, notBefore } = await workLaneOrTrace(run, await work.load(lease.state.lane), store);
   const after = await stateAfter(run, lease.state, state, isDone || undefined);
   await lease.commit(() => after, run.hasProgressed);
   await report(runItem, lane, after, maxFailures);

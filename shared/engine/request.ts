@@ -56,6 +56,8 @@ export interface RunRequest {
   /** The job came whole in a message, so nothing that it says is trusted. */
   isInline?: boolean;
   callback?: Callback;
+  /** Write a HAR file with the results. A replay of a stream also needs the rows that its parent had kept. */
+  trace?: { keptRows?: { name: string; location: string } };
   /** A hash of what was asked for. A request whose id has a run with another one gets `IdInUse`. */
   fingerprint?: string;
 }

@@ -3,7 +3,6 @@ import { failureListing } from '../contracts/failures.ts';
 import { DeniedError, UsageError } from '../core/errors.ts';
 import type { Job } from '../job/index.ts';
 import { FORMATS } from '../output/index.ts';
-import { workLane } from './lane/lane.ts';
 import type { LaneState } from './lane/lane-state.ts';
 import { GIVING_UP, type Lease, stageItem } from './lease/lease.ts';
 import { EagerMerge } from './merge/eager-merge.ts';
@@ -28,6 +27,7 @@ import {
   type Waiting,
   type Working,
 } from './state.ts';
+import { workLaneOrTrace } from './trace/index.ts';
 import type { WorkFiles } from './work-files.ts';
 
 type RunLease = Lease<RunState>;
@@ -73,7 +73,7 @@ async function workPhase(lease: RunLease, run: Run, phase: Working): Promise<Pha
   let saved = phase.lane;
   const before = await work.load(saved);
   run.eagerMerge = EagerMerge.of(run, before.output);
-  const { state, isDone, notBefore } = await workLane(run, before, {
+  const { state, isDone, notBefore } = await workLaneOrTrace(run, before, {
     lane: 0,
     plan: phase.plan,
     async commit(lane: LaneState, hasProgress) {

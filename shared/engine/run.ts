@@ -22,6 +22,7 @@ export interface Run {
   folder: string;
   workFolder: string;
   isNoticeEnough: boolean;
+  trace?: RunState['trace'];
   startedAt: number;
   deadline: number;
   runtime: Runtime;
@@ -79,6 +80,7 @@ export async function openRun<State>(
     folder,
     workFolder,
     isNoticeEnough,
+    trace: state.trace,
     startedAt,
     deadline,
     runtime: {

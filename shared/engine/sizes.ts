@@ -14,6 +14,9 @@ export const SIZES = Object.freeze({
   sliceBytes: 2 ** 20,
   /** How much work a crash can lose. */
   commitEveryMs: 30_000,
+  /** The most that a run's trace holds. One lease must be able to join its parts, and each entry may be one. */
+  traceEntries: 10_000,
+  traceMiB: 128,
   commitBytes: 8 * 2 ** 20,
   /** Past this, a blob costs less than the larger ledger write. */
   inlineBytes: 8 * 1024,

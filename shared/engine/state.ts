@@ -72,6 +72,8 @@ export interface Merging {
   result: Notice['result'];
   timeline: Timeline;
   parts: Stored<Cursor[]>;
+  /** For a traced run: how many parts of the trace each lane has. */
+  traceParts?: number[];
   /** Absent until the merge first saves its place. */
   progress?: Stored<{ cursors: Cursor[]; outputs: OutputsState }>;
 }
@@ -136,7 +138,9 @@ export interface SharedSpec extends Omit<Spec, 'definition'> {
   hash: string;
 }
 
-export interface RunState extends News, Pick<RunRequest, 'isNoticeEnough' | 'isInline' | 'callback' | 'fingerprint'> {
+export interface RunState
+  extends News,
+    Pick<RunRequest, 'isNoticeEnough' | 'isInline' | 'callback' | 'fingerprint' | 'trace'> {
   job: string;
   folder: string;
   workFolder: string;

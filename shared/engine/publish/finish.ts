@@ -1,6 +1,6 @@
 // Merges what the lanes committed into the run's files, and tells the caller.
 import { text } from 'node:stream/consumers';
-import type { Notice } from '../../contracts/messages.ts';
+import { type Notice, TRACE_FILE } from '../../contracts/messages.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Blobs } from '../../core/ports.ts';
 import type { LaneState } from '../lane/lane-state.ts';
@@ -25,11 +25,14 @@ export async function beginMerge(run: Run, plan: Plan, lanes: LaneState[], stop:
     ...lists.flat().map((part) => ({ ...part, offset: 0 })),
   ];
   const tally = sumOf(lanes.map((lane) => lane.tally));
+  const summary = summaryOf(run, plan, tally, lanes.find(({ stopped }) => stopped)?.stopped, stop);
+  if (run.trace) summary.warnings.unshift(...new Set(lanes.flatMap(({ trace }) => trace?.problem ?? [])));
   return {
     name: 'merge',
-    summary: summaryOf(run, plan, tally, lanes.find(({ stopped }) => stopped)?.stopped, stop),
+    summary,
     result: plan.total === 1 ? tally.result : undefined,
     timeline: tally.timeline,
+    traceParts: run.trace && lanes.map(({ trace }) => trace?.parts ?? 0),
     keepsSince: hasMisspeltPath(tally) || undefined,
     parts: await run.work.store(parts),
   };
@@ -73,12 +76,16 @@ export async function merge(
   if (hasRerunFile) await saveJob(runtime.blobs, run.workFolder, { definition: job.definition, vars, descent });
   const delayMs = ['failed', 'stopped'].includes(phase.summary.status) ? job.error.penalty : undefined;
   const isNoticeOnly = (run.isNoticeEnough && inline !== undefined) || undefined;
-  const notice = {
+  const notice: Notice = {
     ...outputs.counted(phase.summary),
     ...(isNoticeOnly && { output: {} }),
     inline,
     result: phase.result,
   };
+  if (phase.traceParts) {
+    const { writeTrace } = await import('../trace/file.ts');
+    notice.output = { ...notice.output, trace: await writeTrace(run, run.folder + TRACE_FILE, phase.traceParts) };
+  }
   // A run of one record is not worth another call, so its timeline stays in the ledger item.
   const hasTimelineFile = phase.summary.records.total > 1 && !isNoticeOnly;
   if (hasTimelineFile) await saveTimeline(runtime.blobs, run.workFolder, phase.timeline);

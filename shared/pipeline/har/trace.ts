@@ -109,6 +109,13 @@ export class Trace implements Recording {
     return this.#store.problem ?? this.#lack;
   }
 
+  /** Those that no entry has yet. */
+  takeNotes(): HarEntry['_notes'] {
+    const notes = this.#notes;
+    this.#notes = undefined;
+    return notes;
+  }
+
   #note(name: string, text: string): void {
     this.#notes ??= {};
     this.#notes[name] ??= text;
@@ -165,8 +172,6 @@ export class Trace implements Recording {
       if (!this.#open.delete(write)) return;
       const time = Date.now() - startedAt;
       const response = await responseOf(reply, received, masker, this.#store.maxBodyMiB);
-      const notes = this.#notes;
-      this.#notes = undefined;
       this.#store.add({
         startedDateTime: new Date(startedAt).toISOString(),
         time,
@@ -176,7 +181,7 @@ export class Trace implements Recording {
         timings: { send: 0, wait: wait ?? time, receive: time - (wait ?? time) },
         _record: context.record,
         _failure: error === undefined ? undefined : failureIn(error, masker),
-        _notes: notes,
+        _notes: this.takeNotes(),
       });
     };
     const use = { isRead: true };

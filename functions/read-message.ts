@@ -98,13 +98,13 @@ export function workOf(sent: ProducerMessage, caller: Caller, stack: Destination
 }
 
 function acceptedWork(sent: ProducerMessage, caller: Caller, stack: Destination): Work {
-  const { job: given = '', input, rerun, tick, vars, offset, limit, output: wanted } = sent;
+  const { job: given = '', input, rerun, tick, vars, offset, limit, trace, output: wanted } = sent;
   const output = typeof wanted === 'string' ? checkedOutput(wanted, stack) : wanted;
   const isInline = isObject(given) || undefined;
   if (rerun) {
     if (isInline) throw new UsageError('A rerun uses the job that its run saved. Leave "job" out.');
     const { run: earlier, inDoubt = false, again = sent.again, job: mended } = rerun;
-    return { rerun: { caller, earlier, inDoubt, again, mended, vars, offset, limit, output }, sent };
+    return { rerun: { caller, earlier, inDoubt, again, mended, vars, offset, limit, output, trace }, sent };
   }
 
   const streams = typeof given === 'string' ? deployedStreams(given, stack.jobs) : undefined;
@@ -123,11 +123,20 @@ function acceptedWork(sent: ProducerMessage, caller: Caller, stack: Destination)
     throw new UsageError(`Job "${job.name}" has no schedule ${tick?.schedule}. A deploy may have removed it.`);
   if (streams) {
     const source = (records.record ?? records.input ?? sent.records) ? sourceOf(records, stack) : undefined;
-    const request = { caller, spec: streamsSpec(streams, sent, source), output };
+    const request = { caller, spec: streamsSpec(streams, sent, source), output, trace };
     checkStreamsRequest(request);
     return { streams: request, schedule: tick?.schedule, sent };
   }
-  const run = { id: caller.run, job, isInline, callback: caller.callback, vars, offset, limit };
+  const run = {
+    id: caller.run,
+    job,
+    isInline,
+    callback: caller.callback,
+    vars,
+    offset,
+    limit,
+    trace: trace ? {} : undefined,
+  };
   const request = {
     ...run,
     source: ownSource(job, records) ?? sourceOf(records, stack),

@@ -16,7 +16,7 @@ import type { Caller } from './caller.ts';
 import type { Stack } from './load-stack.ts';
 import { refuseIfScheduledOnly } from './tick.ts';
 
-export interface Rerun extends Pick<ProducerMessage, 'again' | 'vars' | 'offset' | 'limit' | 'output'> {
+export interface Rerun extends Pick<ProducerMessage, 'again' | 'vars' | 'offset' | 'limit' | 'output' | 'trace'> {
   caller: Caller;
   earlier: string;
   inDoubt: boolean;
@@ -43,7 +43,7 @@ export function jobInPlaceOf(
 export async function rerunRequest(
   runtime: Runtime,
   stack: Pick<Stack, 'bucket' | 'jobs' | 'inlineJobs'>,
-  { caller, earlier, inDoubt, again, mended, vars, offset, limit, output }: Rerun,
+  { caller, earlier, inDoubt, again, mended, vars, offset, limit, output, trace }: Rerun,
 ): Promise<RunRequest> {
   const cannot = (why: string) => new UsageError(`Run "${earlier}" can't be rerun: ${why}.`);
   const status = await statusForRerun(runtime, earlier);
@@ -69,7 +69,15 @@ export async function rerunRequest(
       `other streams take its rows. Rerun the whole, "${earlier.slice(0, earlier.lastIndexOf(STREAM_SEPARATOR))}"`,
     );
   refuseIfScheduledOnly((isInline ? undefined : stack.jobs.get(job.name)?.job) ?? job);
-  const run = { id: caller.run, job, isInline, callback: caller.callback, offset, limit };
+  const run = {
+    id: caller.run,
+    job,
+    isInline,
+    callback: caller.callback,
+    offset,
+    limit,
+    trace: trace ? {} : undefined,
+  };
   const source = { rerun: workFolder, inDoubt, tasks: saved.tasks };
   const descent = { ...descentFrom(summary, workFolder, saved.descent), again };
   return { ...run, source, descent, vars: { ...saved.vars, ...vars }, ...placesFor(run, output, stack) };

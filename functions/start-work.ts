@@ -140,7 +140,10 @@ async function startAttempt(intake: Intake, work: Work, sent: ProducerMessage, c
   if (step.is === 'start') return startOrRefuse(intake, work);
   if (step.is === 'twin') return startOrRefuse(intake, workOf(sent, named(taskRunId(callback.taskToken)), stack));
   if (step.is === 'rerun')
-    return startOrRefuse(intake, workOf({ rerun: { run: step.earlier }, output: sent.output }, named(step.id), stack));
+    return startOrRefuse(
+      intake,
+      workOf({ rerun: { run: step.earlier }, output: sent.output, trace: sent.trace }, named(step.id), stack),
+    );
   if (step.is === 'answer') await runtime.notifier.notify(step.notice, { callback });
   return { acknowledge: true };
 }

@@ -73,13 +73,14 @@ export async function takeOver(
     if (run === caller.run) throw cannot('A rerun needs an id of its own.');
     if (caller.job !== '' && caller.job !== job) throw cannot(`Its job is "${job}". Leave "job" out.`);
     const saved = await loadKept(runtime, stack.bucket, kept);
-    const { offset = saved.offset, limit = saved.limit, output = saved.output } = sent;
+    const { offset = saved.offset, limit = saved.limit, output = saved.output, trace = saved.trace } = sent;
     const message = {
       ...withJob(saved, job, rerun, stack),
       vars: { ...saved.vars, ...sent.vars },
       offset,
       limit,
       output,
+      trace,
     };
     const work = workOf(message, { ...caller, job }, stack);
     if ('refusal' in work) throw cannot(work.refusal.reason);

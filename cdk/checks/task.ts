@@ -20,6 +20,8 @@ function nullFields(value: unknown, path: string): string[] {
 }
 
 export function* problemsWith(values: Values, { inputBuckets, outputBuckets }: Buckets): Iterable<string> {
+  if (values.trace === true && values.output === false)
+    yield "trace is written to S3, so it doesn't go with output: false.";
   for (const [key, value] of Object.entries(values)) {
     if (value === undefined || isKnownLater(value)) continue;
     const known = Array.isArray(value) ? value.filter((each) => !isKnownLater(each)) : value;

@@ -65,6 +65,13 @@ export interface FetchlineTaskProps
   readonly output?: string | false;
 
   /**
+   * Whether to write the requests and responses to a HAR file, with secrets masked. The summary's `output.trace` names it.
+   *
+   * @default false
+   */
+  readonly trace?: boolean;
+
+  /**
    * Whether a `failed` or `stopped` run fails the task. If not, its summary is the task's output.
    *
    * @default true
@@ -85,6 +92,7 @@ const taskProps = section({
   limit: any,
   id: any,
   output: any,
+  trace: any,
   failTask: any,
   stateName: any,
   comment: any,
@@ -125,7 +133,7 @@ export function addTask(
   { queue, jobs, buckets }: { queue: IQueue; jobs: Job[]; buckets: Buckets },
 ): sfn.TaskStateBase {
   checkOptions(`Task "${stateId}"`, taskProps, props);
-  const { job, record, records, input, streams, vars, offset, limit, id, output, failTask, ...state } = props;
+  const { job, record, records, input, streams, vars, offset, limit, id, output, trace, failTask, ...state } = props;
   const refuse = (why: string): never => {
     throw new UsageError(`Task "${stateId}": ${why}`);
   };
@@ -133,7 +141,7 @@ export function addTask(
   if ([record, records, input].filter((source) => source !== undefined).length > 1) {
     refuse('give only one of record, records and input.');
   }
-  const values = { record, records, input, vars, offset, limit, id, output, failTask };
+  const values = { record, records, input, vars, offset, limit, id, output, trace, failTask };
   toJson(values, `Task "${stateId}"`);
   for (const problem of problemsWith(values, buckets)) refuse(problem);
 

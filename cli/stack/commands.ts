@@ -1,5 +1,6 @@
 // What `run`, `rerun`, `status` and `stop` do with --stack.
-import { existsSync } from 'node:fs';
+import { createWriteStream, existsSync } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
 import { explain } from '../../shared/adapters/fs/full-disk.ts';
 import { hasRecordsToRerun, type Notice, type Summary, summaryIn } from '../../shared/contracts/messages.ts';
 import { messageOf, UsageError } from '../../shared/core/errors.ts';
@@ -27,7 +28,6 @@ const LOCAL_ONLY: [keyof RunOptions, string][] = [
   ['secrets', "--secrets is for local runs: a stack's secrets are in Secrets Manager"],
   ['allowNetwork', '--allow-network is for local runs: a stack has its allowNetworks'],
   ['state', '--state is for local runs: a stack keeps its state in its table'],
-  ['trace', '--trace is for local runs'],
   ['replay', '--replay sends nothing, so it needs no stack'],
 ];
 
@@ -70,9 +70,11 @@ export const folderOf = ({ output: { rows } }: Summary): string | undefined => r
 async function deliver(
   client: FetchlineClient,
   summary: Summary,
-  out: string | undefined,
+  { out, trace }: StackOptions,
   names: string[] = [],
 ): Promise<void> {
+  if (trace !== undefined && summary.output.trace)
+    await pipeline(client.read(summary.output.trace), createWriteStream(trace));
   if (out !== undefined) return saySummary(await client.download(summary, out), out);
   const open = (uri: string) => client.read(uri);
   const printed = (names.length === 1 && summary.streams?.[names[0] as string]) || summary;
@@ -83,8 +85,11 @@ async function deliver(
 
 /** Gives the exit status. */
 export async function submit(client: FetchlineClient, submission: Submission, options: StackOptions): Promise<number> {
-  const { var: vars, offset, limit, stack, out } = options;
-  const run = await client.submit({ ...submission, vars, offset, limit }).catch((error) => {
+  const { var: vars, offset, limit, stack, trace } = options;
+  // A file that can't be written is found before anything is sent.
+  if (trace !== undefined) new (await import('../../shared/runner/har/file.ts')).HarWriter(trace).begin(false);
+  const asked = { ...submission, vars, offset, limit, ...(trace !== undefined && { trace: true }) };
+  const run = await client.submit(asked).catch((error) => {
     throw error instanceof SubmitError && error.cause instanceof UsageError ? error.cause : error;
   });
   const summary = await follow(client, run, stack, `Submitted run ${run.id} to ${stack}.`);
@@ -92,7 +97,7 @@ export async function submit(client: FetchlineClient, submission: Submission, op
     say(summary.error.message);
     return EXIT.usage;
   }
-  await deliver(client, summary, out, 'job' in submission ? submission.streams : []).catch((error) => {
+  await deliver(client, summary, options, 'job' in submission ? submission.streams : []).catch((error) => {
     throw new Error(
       `The run has ended, but its output could not be fetched. ${explain(error)}\nIt is in ${folderOf(summary)}`,
     );

@@ -52,11 +52,12 @@ export function checkedOutput(output: string, { outputBuckets }: Pick<Stack, 'ou
 
 /** Work files always stay in the stack's own bucket. */
 export function placesFor(
-  { id, job, isInline }: Pick<RunRequest, 'id' | 'job' | 'isInline'>,
+  { id, job, isInline, trace }: Pick<RunRequest, 'id' | 'job' | 'isInline' | 'trace'>,
   output: string | false | undefined,
   { bucket }: Pick<Stack, 'bucket'>,
 ): Pick<RunRequest, 'folder' | 'workFolder' | 'isNoticeEnough'> {
   const own = `s3://${bucket}/${isInline ? INLINE_RUNS_PREFIX : RUNS_PREFIX}${job.name}/${id}/`;
-  if (output === false || (output === undefined && !job.output.files)) return { folder: own, isNoticeEnough: true };
-  return output === undefined ? { folder: own } : { folder: `${output}${id}/`, workFolder: own };
+  const wantsNoFiles = output === false || (output === undefined && !job.output.files);
+  if (wantsNoFiles && !trace) return { folder: own, isNoticeEnough: true };
+  return output ? { folder: `${output}${id}/`, workFolder: own } : { folder: own };
 }

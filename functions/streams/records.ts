@@ -20,6 +20,7 @@ import {
   recordsFor,
   rowsFile,
   rowsFor,
+  takesKeptRows,
   withNewRecords,
   writeOnce,
 } from '../../shared/engine/streams/parent-rows.ts';
@@ -73,6 +74,7 @@ export async function streamRequest(
     ...(!parent && { offset: spec.offset, limit: spec.limit }),
     ...foldersOf(name, state),
     fingerprint: state.fingerprint,
+    trace: state.isTraced ? {} : undefined,
   };
   const { earlier = [], inDoubt = false, again } = spec.rerun ?? {};
   const runs = await Promise.all(earlier.map((each) => statusForRerun(runtime, streamRunId(each.run, name))));
@@ -86,12 +88,12 @@ export async function streamRequest(
     const listed = listedRecords(job, spec.vars);
     if (!parent) return { ...request, source: listed ? { records: listed } : spec.source };
     const input = `${inputs}${parentName}.jsonl`;
-    const hasAny = await writeOnce(
-      blobs,
-      input,
-      recordsFor(job, parent, rows, keptRowsOf(runtime, bucket, parent, spec).read()),
-    );
-    return { ...request, source: hasAny ? { input } : { records: [] } };
+    const kept = keptRowsOf(runtime, bucket, parent, spec);
+    const hasAny = await writeOnce(blobs, input, recordsFor(job, parent, rows, kept.read()));
+    const keptRows = { name: kept.name, location: `${state.workFolder}.work/kept-rows/${parentName}.jsonl` };
+    const tracesKept =
+      request.trace && (await takesKeptRows(job, parent)) && (await writeOnce(blobs, keptRows.location, kept.read()));
+    return { ...request, ...(tracesKept && { trace: { keptRows } }), source: hasAny ? { input } : { records: [] } };
   }
   const left = hasRecordsToRerun(summary) ? await leftToDo(runtime, summary.run) : { tasks: [], descent: undefined };
   if (!left) throw new UsageError(`Run "${summary.run}" can't be rerun: its records were not kept.`);

@@ -23,6 +23,7 @@ export interface StreamsRequest {
   caller: Caller;
   spec: StreamsSpec;
   output: string | false | undefined;
+  trace?: boolean;
 }
 
 export function deployedStreams(name: string, jobs: Stack['jobs']): Streams | undefined {

@@ -54,6 +54,9 @@ async function startChildren({ queue }: Runtime, run: string, { streams }: Strea
 
 async function publish({ blobs, notifier }: Runtime, run: string, item: Item<StreamsState>): Promise<void> {
   const summary = summaryOfItem(run, item.value as StreamsState);
+  const { trace } = summary.output;
+  if (trace && !item.value?.isPublished)
+    await (await import('../../shared/engine/trace/file.ts')).joinTraces(blobs, trace, summary);
   const json = Buffer.from(`${JSON.stringify(summary, null, 2)}\n`);
   await blobs.put(`${item.value?.folder}summary.json`, json, 'application/json');
   await item.update((state) => (state.isPublished ? undefined : { ...state, isPublished: true }));
@@ -160,7 +163,7 @@ async function answerTask(runtime: Runtime, run: string, item: Item<StreamsState
 export async function beginStreams(
   runtime: Runtime,
   bucket: string,
-  { caller, spec, output }: StreamsRequest,
+  { caller, spec, output, trace }: StreamsRequest,
   fingerprint: string,
 ): Promise<Handled> {
   const { run, job, callback } = caller;
@@ -190,6 +193,7 @@ export async function beginStreams(
       workFolder,
       spec: location,
       callback,
+      isTraced: trace,
       streams,
       expiresAt: runtime.retentionMs && now + waitMs + longestMs + runtime.retentionMs,
     });
@@ -210,7 +214,7 @@ export async function streamsRerun(
   state: StreamsState,
   rerun: Rerun,
 ): Promise<StreamsRequest> {
-  const { caller, earlier: run, inDoubt, again, mended, vars, offset, limit, output } = rerun;
+  const { caller, earlier: run, inDoubt, again, mended, vars, offset, limit, output, trace } = rerun;
   const cannot = (why: string) => new UsageError(`Run "${run}" can't be rerun: ${why}.`);
   if (!state.isPublished) throw cannot('it has not ended. Wait for it, or stop it');
   if (caller.job !== '' && caller.job !== state.job) throw cannot(`its job is "${state.job}". Leave "job" out`);
@@ -233,7 +237,7 @@ export async function streamsRerun(
     });
   }
   const spec = { ...saved, vars: { ...saved.vars, ...vars }, offset, limit, rerun: { earlier, inDoubt, again } };
-  const request = { caller: { ...caller, job: state.job }, spec, output };
+  const request = { caller: { ...caller, job: state.job }, spec, output, trace };
   checkStreamsRequest(request);
   const whole = { summary: summaryOfItem(run, state), workFolder: state.workFolder };
   await claimUnstarted(runtime.blobs, whole, (name) => jobOf(spec, name), { run: caller.run, again });

@@ -29,6 +29,16 @@ test("run takes a job file's name, and downloads the run's folder", async () => 
   });
 });
 
+test("run fetches a trace, which replays the deployed job's file here", async () => {
+  const { fetchline, write, read } = workspace();
+  const input = ['--input', write('ids.csv', 'id\n1\n2\n')];
+  const traced = await fetchline(onAcme('run', 'echo', ...input, '--trace', 'calls.har'), { env });
+  expect(traced).toMatchObject({ code: 0, stdout: '{"id":1}\n{"id":2}\n' });
+  expect(JSON.parse(read('calls.har')).log).toMatchObject({ version: '1.2', entries: { length: 2 } });
+  const replayed = await fetchline(['run', pathOf('echo'), ...input, '--replay', 'calls.har']);
+  expect(replayed).toMatchObject({ code: 0, stdout: traced.stdout });
+});
+
 test('Ctrl-C leaves a run going, for status, stop and rerun to find', async () => {
   statuses.set('7', 503);
   const { start, fetchline } = workspace();
@@ -51,6 +61,7 @@ test('Ctrl-C leaves a run going, for status, stop and rerun to find', async () =
 test.each([
   ['run ecko --stack acme', 'There is no job "ecko"'],
   ['run echo --stack acme --dry-run', '--dry-run sends nothing'],
+  ['run echo --stack acme --trace tmp', "The trace can't be written"],
   ['rerun a --stack acme --secrets s.yaml', 'Secrets Manager'],
   ['status a --stack acme', 'acme has no run "a"'],
   ['status a --stack acne', 'There is no stack "acne" in us-east-1'],

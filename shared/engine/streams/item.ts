@@ -1,5 +1,5 @@
 // On a stack, a run of streams is one ledger item. Each stream is an ordinary run, which reports its end there.
-import type { LiveRun, Summary } from '../../contracts/messages.ts';
+import { type LiveRun, type Summary, TRACE_FILE } from '../../contracts/messages.ts';
 import { summaryOfStreams } from '../../contracts/streams.ts';
 import type { Ledger } from '../../core/ports.ts';
 import { statusOf, stopRun } from '../control.ts';
@@ -30,6 +30,7 @@ export interface StreamsState {
   /** Where the jobs and records are, as they were when it began. */
   spec: string;
   callback?: Callback;
+  isTraced?: boolean;
   streams: Stream[];
   /** No more streams may begin. */
   isStopping?: boolean;
@@ -59,10 +60,11 @@ export const withStream = (state: StreamsState, name: string, change: (stream: S
 });
 
 /** Of the streams that have ended. */
-export function summaryOfItem(run: string, { job, startedAt, endedAt, streams }: StreamsState): Summary {
+export function summaryOfItem(run: string, state: StreamsState): Summary {
+  const { job, startedAt, endedAt, streams, folder, isTraced } = state;
   const ended = streams.flatMap(({ name, summary }) => (summary ? [[name, summary] as const] : []));
   const summary = summaryOfStreams({ run, job, startedAt }, Object.fromEntries(ended));
-  return { ...summary, endedAt: endedAt ?? summary.endedAt };
+  return { ...summary, output: isTraced ? { trace: folder + TRACE_FILE } : {}, endedAt: endedAt ?? summary.endedAt };
 }
 
 export async function lookUpStreams(ledger: Ledger, run: string): Promise<Summary | LiveRun | undefined> {

@@ -4,7 +4,7 @@ import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { pathToFileURL } from 'node:url';
-import { type Notice, type Summary, summaryIn } from '../../contracts/messages.ts';
+import { type Notice, type Summary, summaryIn, TRACE_FILE } from '../../contracts/messages.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Connection } from './connection.ts';
 
@@ -39,14 +39,15 @@ export async function downloadRun(connection: Connection, notice: Notice, folder
   const to = resolve(folder);
   await assertEmptyFolder(folder);
   await mkdir(to, { recursive: true });
-  const { rows } = summary.output;
+  const { rows, errors, trace } = summary.output;
   if (rows) await copyFolder(connection, rows.slice(0, rows.lastIndexOf('/') + 1), to);
   else if (notice.inline)
     throw new UsageError(`Run ${summary.run} has "output": false, so it has no files. Read its rows.`);
+  else if (trace) await pipeline(connection.blobs.read(trace), createWriteStream(join(to, TRACE_FILE)));
   const copyOf = (uri?: string) => uri && pathToFileURL(join(to, uri.slice(uri.lastIndexOf('/') + 1))).href;
   const copied = {
     ...summary,
-    output: { ...summary.output, rows: copyOf(rows), errors: copyOf(summary.output.errors) },
+    output: { ...summary.output, rows: copyOf(rows), errors: copyOf(errors), trace: copyOf(trace) },
   };
   if (summary.streams) {
     copied.streams = {};

@@ -11,6 +11,8 @@ interface CommonKeys {
   limit?: number;
   /** An `s3://` folder in one of the stack's `outputBuckets`. `false` keeps a small result out of S3. */
   output?: string | false;
+  /** Also write the requests and responses to a HAR file, with secrets masked. The summary's `output.trace` names it. */
+  trace?: boolean;
   /** A Step Functions task to answer when the run ends. */
   taskToken?: string;
   failTask?: boolean;

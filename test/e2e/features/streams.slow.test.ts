@@ -2,8 +2,10 @@
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { sendJson, serve } from '../../../emulator/loopback.ts';
+import { run } from '../../../shared/index.ts';
 import { FetchlineClient } from '../../../shared/sdk/stack/client.ts';
 import type { Rig } from '../../emulators/rig.ts';
 import { runOn, startRigWith } from '../deploy-jobs.ts';
@@ -39,6 +41,14 @@ const jobs = {
     streams: {
       shops: { input: { each: { region: 'vars.regions' } }, request: { url: 'shops/{{ record.region }}' } },
       orders,
+    },
+  },
+  sync: {
+    ...base,
+    streams: {
+      shops: { request: { url: 'shops/w?since={{ since }}' }, incremental },
+      orders,
+      write: { input: { stream: 'shops' }, request: { url: 'write/{{ record.id }}', method: 'POST' } },
     },
   },
   nightly: {
@@ -112,6 +122,26 @@ test("a schedule runs them all, and an incremental parent's earlier rows still r
   expect(asked.sort()).toEqual(['/orders/n1?since=7', '/orders/n2?since=7', '/shops/n?since=2']);
 });
 
+test('of three runs at once, only one passes a new row to a child that writes', async () => {
+  const ids = ['one', 'two', 'three'];
+  await rig.sendTogether(ids.map((id) => ({ job: 'sync', id })));
+  for (const id of ids) expect(await rig.result(id)).toMatchObject({ status: 'succeeded' });
+  expect(asked.filter((url) => url.startsWith('/write')).sort()).toEqual(['/write/w1', '/write/w2']);
+});
+
+test("one trace has every stream's requests, and replays here with the stack's since and kept rows", async () => {
+  const folder = await mkdtemp(join(tmpdir(), 'fetchline-streams-'));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  await runOn(rig, { job: 'sync', id: 'untraced' });
+  const summary = await client.download(await client.submit({ job: 'sync', trace: true }), folder);
+  const replay = join(folder, 'trace.har');
+  expect(summary.output.trace).toBe(pathToFileURL(replay).href);
+  expect(JSON.parse(await readFile(replay, 'utf8')).log.entries).toHaveLength(3);
+  const options = { replay, out: join(folder, 'again'), state: join(folder, 'state') };
+  const { streams } = await run({ name: 'sync', ...jobs.sync } as any, options);
+  expect(await Array.fromAsync(streams!.orders!.rows())).toMatchObject([{ of: 'w1' }, { of: 'w2' }]);
+});
+
 test('stop ends the whole, and a rerun starts the streams that had not begun', async () => {
   statuses.set('/shops/s', 500);
   await rig.send({ job: 'shop', id: 'stopped', record: { region: 's' } });
@@ -127,11 +157,15 @@ test('stop ends the whole, and a rerun starts the streams that had not begun', a
 
 test('the whole goes on when the worker of a child is killed', async () => {
   statuses.set('/orders/k2', 0);
-  await rig.send({ job: 'shop', id: 'killed', record: { region: 'k' } });
+  await rig.send({ job: 'shop', id: 'killed', record: { region: 'k' }, trace: true });
   await vi.waitFor(() => expect(asked).toContain('/orders/k2'), 240_000);
   statuses.clear();
   await Promise.all(rig.lambda.busyPids().map((pid) => rig.lambda.kill(pid)));
   await rig.idle();
-  expect(await ordersIn(await rig.result('killed'))).toEqual(['k1', 'k2']);
+  const summary = await rig.result('killed');
+  expect(await ordersIn(summary)).toEqual(['k1', 'k2']);
+  const { entries } = JSON.parse(String(await rig.read(summary.output.trace!))).log;
+  const traced = new Set(entries.map(({ request }) => request.url.replace(api.url, '')));
+  expect(traced).toEqual(new Set(['/shops/k', '/orders/k1', '/orders/k2']));
   expect(asked.filter((url) => url === '/shops/k')).toHaveLength(1);
 });

@@ -127,7 +127,7 @@ export class Journal {
     if (before) delete outcomes[task.index];
     if (outcome.kind === 'succeeded' && outcome.records) tally.succeeded += outcome.records - 1;
     const watermark =
-      close(tally, progress) ?? (this.#run.job.incremental && fallbackMark(factsOf(this.#run), task, progress.series));
+      close(tally, progress) ?? (this.#run.job.incremental && fallbackMark(factsOf(this.#run), task, progress));
     if (watermark) this.#buffer.add(watermarkEntry(task.index, watermark));
   }
 

@@ -12,7 +12,7 @@ export interface RecordProgress {
   ending?: Ended['kind'];
   isTruncated?: true;
   isFatal?: true;
-  /** A child or a window warned that rows may be missing. */
+  /** A child was cut off, or it or a window warned that rows may be missing. */
   mayLackRows?: true;
   mark?: Watermark;
   series?: Series;
@@ -30,7 +30,8 @@ export function withOutcome(progress: RecordProgress, { ancestors, window }: Tas
   const success = outcome.kind === 'succeeded' ? outcome : undefined;
   const failure = 'error' in outcome ? outcome : undefined;
   const error = failure && { ...failure.error, message: failure.error.message.slice(0, 1000) };
-  const mayLackRows = success?.mayLackRows || (ancestors && outcome.warnings?.length) ? true : undefined;
+  const mayLackRows =
+    success?.mayLackRows || (ancestors && (outcome.warnings?.length || success?.isTruncated)) ? true : undefined;
   const isWhole = ending === 'succeeded' && !success?.isTruncated && !mayLackRows;
   const series = window ? withWindow(progress.series, window, isWhole, success?.watermark) : progress.series;
   return {

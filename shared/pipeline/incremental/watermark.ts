@@ -24,6 +24,8 @@ export interface Watermark extends Pick<Stored, 'record' | 'given' | 'passedOn'>
   keep: Incremental['keep'];
   /** The run didn't finish the record, so the next will bring its rows again. */
   isPartial?: boolean;
+  /** A child that succeeded may lack rows, and the merge can't tell which. */
+  mayLackRows?: true;
 }
 
 export const watermarkOf = (owner: Owner, record: JsonObject, value: Json | undefined): Watermark => ({

@@ -47,9 +47,16 @@ function endOfSeries(facts: RunFacts, task: Task, { start, end, brokenAt }: Seri
 }
 
 /** For a record that has ended with no watermark of its own. If its `since` stays, its rows may still have to be noted. */
-export function fallbackMark(facts: RunFacts, task: Task, series: Series | undefined): Watermark | undefined {
+export function fallbackMark(
+  facts: RunFacts,
+  task: Task,
+  { series, mayLackRows }: { series?: Series; mayLackRows?: true },
+): Watermark | undefined {
   const { output, stream } = facts.job;
   const mark = series && endOfSeries(facts, task, series);
-  if (mark || !(output.unique || stream?.feedsWriter)) return mark;
-  return { ...watermarkOf(facts, task.ancestors?.[0] ?? task.record, undefined), isPartial: true };
+  if (!(output.unique || stream?.feedsWriter)) return mark;
+  return {
+    ...(mark ?? { ...watermarkOf(facts, task.ancestors?.[0] ?? task.record, undefined), isPartial: true }),
+    mayLackRows,
+  };
 }

@@ -121,6 +121,66 @@ test('the rows of a record that failed midway are not given again', async () => 
   expect(await next()).toEqual([2]);
 });
 
+test.each([false, true])('only the row whose child failed comes again, with its copy (hops: %s)', async (hop) => {
+  let failing = '/2';
+  const api = await serve(({ path, query }) => {
+    const ids = [1, 2, 2, 3].filter((id) => id >= Number(query.get('since')));
+    if (path === '/') return { json: ids.map((id) => ({ id, at: id })) };
+    return path === failing ? { status: 404 } : { json: { path } };
+  });
+  const job = {
+    request: { url: api.url, query: { since: '{{ since }}' } },
+    response: { items: 'body' },
+    incremental: { value: 'item.at', start: 0 },
+    output: { unique: 'item.id' },
+    then: { request: { url: `${api.url}/{{ record.id }}`, method: 'POST' }, output: { row: 'body.path' } },
+  };
+  const options = { state: memoryLedger(), hop, sizes: hop ? { commitBytes: 1, mergeBlock: 200 } : undefined };
+  expect((await runJob(job, options)).rows).toEqual(['/1', '/3']);
+  failing = '';
+  expect((await runJob(job, options)).rows).toEqual(['/2']);
+  expect((await runJob(job, options)).rows).toEqual([]);
+});
+
+test('a row whose child was cut off at maxPages comes again', async () => {
+  const api = await serve(({ path, query }) => {
+    const page = Number(query.get('page'));
+    return { json: path === '/' ? [{ id: 1, at: 1 }] : page > 2 ? [] : [page] };
+  });
+  const state = memoryLedger();
+  const next = async (maxPages) => {
+    const shared = { response: { items: 'body' } };
+    const then = { ...shared, request: { url: `${api.url}/{{ record.id }}` }, paging: { type: 'page', maxPages } };
+    const request = { url: api.url, query: { since: '{{ since }}' } };
+    const own = { incremental: { value: 'item.at', start: 0 }, output: { unique: 'item.id' } };
+    return (await runJob({ ...shared, ...own, request, then }, { state })).rows;
+  };
+  expect([await next(1), await next(5)]).toEqual([[1], [1, 2]]);
+});
+
+test("a combined row's items are remembered if it was written, and not if they went into an error", async () => {
+  const pages = [[{ id: 1, at: 1 }], undefined, []];
+  const api = await serve(({ query }) => {
+    const json = pages[Number(query.get('page')) - 1];
+    return json ? { json } : { status: 404 };
+  });
+  const state = memoryLedger();
+  const next = async (limit = {}) => {
+    const job = {
+      request: { url: api.url, query: { since: '{{ since }}' } },
+      response: { items: 'body' },
+      paging: { type: 'page', combine: true, ...limit },
+      incremental: { value: 'item.at', start: 0 },
+      output: { unique: 'item.id', row: 'item.id' },
+    };
+    return (await runJob(job, { state })).rows;
+  };
+  expect(await next()).toEqual([]);
+  pages[1] = [{ id: 2, at: 2 }];
+  expect(await next({ maxPages: 1 })).toEqual([[1]]);
+  expect(await next()).toEqual([[2]]);
+});
+
 test('the rows of the windows after a failed one are not given again', async () => {
   let failing = '2024-01-11';
   const api = await serve(({ path }) =>

@@ -49,6 +49,8 @@ export const rankIn = (row: string): number | null =>
 
 const tagLength = (row: string): number => (hasKey(row) || row[0] === KEYLESS ? row.indexOf(END) + 1 : 0);
 
+export const tagIn = (row: string): string => row.slice(0, tagLength(row));
+
 /** Empty for a parent's row that is not written, which comes only so that its children's rows can be dropped. */
 export const untagged = (row: string): string => row.slice(tagLength(row));
 

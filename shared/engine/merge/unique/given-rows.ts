@@ -13,7 +13,7 @@ import {
 } from '../../../pipeline/incremental/row-lists.ts';
 import { type Incremental, isDate } from '../../../pipeline/incremental/since-order.ts';
 import type { Watermark } from '../../../pipeline/incremental/watermark.ts';
-import { rankIn, rankOf, versionIn, wasGivenBefore } from '../../../pipeline/rows/tag.ts';
+import { rankIn, rankOf, tagIn, versionIn, wasGivenBefore } from '../../../pipeline/rows/tag.ts';
 import { contentOf, keyOf } from '../entries.ts';
 
 /** For the record that the merge is in. Its watermark comes before its rows, and waits here for the last. */
@@ -24,6 +24,10 @@ export interface GivenRows {
   /** The least rank that comes back, if there is one. */
   from?: number;
   list: GrowingList;
+  /** In a record that is not whole: the tags of rows that count only if their children, or their combined row, come through. */
+  unsettled?: { tags: string[]; childrenKey?: string };
+  /** Some of those did not, so a later copy of a row may stand for one that was never given. */
+  hasLoss?: true;
 }
 
 function leastRank({ value }: Watermark, { incremental, windows }: Job): number | undefined {
@@ -50,6 +54,26 @@ export function noteGiven({ key, mark, from, list }: GivenRows, row: string, job
   if (!version || (mark.isPartial && wasGivenBefore(row)) || (rank !== null && rank < (from ?? rank))) return [];
   // A row's window says nothing of which one it will come back in.
   return asEntries(key, addDigest(list, [version, job.incremental?.value ? rank : null]));
+}
+
+/** Like `noteGiven`, for a row whose record is not whole. It waits for `settle`. */
+export function holdGiven(given: GivenRows, row: string, childrenKey: string | undefined): void {
+  if (childrenKey && given.mark.mayLackRows) return;
+  given.unsettled ??= { tags: [], childrenKey };
+  given.unsettled.tags.push(tagIn(row));
+}
+
+/** Takes each of the record's entries before its rows are looked at, and then none. Gives the entries of the parts that fill. */
+export function settle(given: GivenRows, entry: string | undefined, job: Job): string[] {
+  if (!given.unsettled) return [];
+  const { tags, childrenKey } = given.unsettled;
+  const kind = entry && contentOf(entry).kind;
+  const isGiven = childrenKey === undefined ? kind === 'gatheredRow' : !entry?.startsWith(childrenKey);
+  // Whatever fails or is unfinished leaves a rerun task.
+  if (!isGiven && kind !== 'leftovers' && entry !== undefined) return [];
+  given.unsettled = undefined;
+  if (!isGiven) given.hasLoss = true;
+  return isGiven ? tags.flatMap((tag) => noteGiven(given, tag, job)) : [];
 }
 
 /** The watermark's entry, after that of its last part. */

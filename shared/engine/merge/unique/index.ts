@@ -9,7 +9,7 @@ import type { WorkFiles } from '../../work-files.ts';
 import { childrenKey, contentOf, keyOf, recordKey } from '../entries.ts';
 import { listsNewRows } from '../new-rows.ts';
 import { DigestSet, wordOf } from './digest-set.ts';
-import { beginGiven, endGiven, type GivenRows, noteGiven } from './given-rows.ts';
+import { beginGiven, endGiven, type GivenRows, holdGiven, noteGiven, settle } from './given-rows.ts';
 
 /** A `REPEATED` row has been given just as it is. A `SUPERSEDED` one has the key of another that was. */
 const [FIRST, REPEATED, SUPERSEDED] = [0, 1, 2];
@@ -87,7 +87,7 @@ export class UniqueRows {
   lastEntries(): string[] {
     const { given } = this.state;
     this.state.given = undefined;
-    return given ? endGiven(given) : [];
+    return given && this.#incremental ? [...settle(given, undefined, this.#incremental), ...endGiven(given)] : [];
   }
 
   endPass(): void {
@@ -128,17 +128,22 @@ export class UniqueRows {
       // The new rows of a parent stream need it now. Its second copy, with the versions, replaces this one there.
       return listsNewRows(job) ? entry : undefined;
     }
+    const { given } = state;
+    if (given && job) marks.push(...settle(given, entry, job));
     if (kind !== 'rows' && kind !== 'pieces' && kind !== 'gatheredRow') return entry;
     const isUnderDropped = state.dropping !== undefined && entry.startsWith(state.dropping);
     if (kind === 'gatheredRow' && !isUnderDropped) return entry;
     const rows = text.split('\t');
     // If the record failed, its pieces may have gone into its error, and its rows may lack their children's.
-    const isComplete = state.given?.mark.value !== undefined || (kind === 'rows' && !this.#hasChildren);
-    const given = isComplete ? state.given : undefined;
+    const isSettled = !given?.mark.isPartial || (kind === 'rows' && !this.#hasChildren);
     const kept: string[] = [];
     for (const row of isUnderDropped ? [] : rows) {
       const verdict = hasKey(row) ? this.#verdictOn(row) : FIRST;
-      if (given && job && verdict !== SUPERSEDED && hasKey(row)) marks.push(...noteGiven(given, row, job));
+      if (given && job && verdict !== SUPERSEDED && hasKey(row)) {
+        if (isSettled) marks.push(...noteGiven(given, row, job));
+        else if (verdict === FIRST || !given.hasLoss)
+          holdGiven(given, row, this.#hasChildren ? childrenKey(entry) : undefined);
+      }
       if (verdict === FIRST) {
         const json = untagged(row);
         if (json) kept.push(json);

@@ -87,8 +87,12 @@ export interface Secrets {
   /**
    * Undefined if there is no such secret, or this runtime doesn't grant it. Called for every request, so it caches.
    * `fresh` follows a 401 and asks for a value newer than the cache's, which the adapter may ration. `latest` is never rationed.
+   * With `optional`, the caller can do without it, so the cache may say that it is missing.
    */
-  read(name: string, options?: { fresh?: boolean; latest?: boolean }): Promise<StoredSecret | undefined>;
+  read(
+    name: string,
+    options?: { fresh?: boolean; latest?: boolean; optional?: boolean },
+  ): Promise<StoredSecret | undefined>;
   /** Keeps a secret whose refresh token has rotated. */
   write?(name: string, text: string): Promise<void>;
   /** Completes "Secret "x" is missing. …" with how to supply it here. */

@@ -97,7 +97,8 @@ export class SecretScope {
 
   /** Reads a secret, and from now on masks the part of it at `fields`. An optional one that is missing gives nothing. */
   async open([name = '', ...fields]: readonly string[]): Promise<Json | undefined> {
-    if (this.#isOptional(name) && !this.#open.has(name) && !(await this.#secrets.read(name))) return undefined;
+    if (this.#isOptional(name) && !this.#open.has(name) && !(await this.#secrets.read(name, { optional: true })))
+      return undefined;
     const secret = await this.#load(name);
     const part = fieldAt(secret.value, fields);
     for (const [label, text] of leavesOf(part, ['secret', name, ...fields].join('.'))) {

@@ -1,7 +1,7 @@
 // What each job may reach. The engine keeps tokens for each `secrets` object, so one stands for one set of grants.
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { s3Client, secretsClient } from '../../shared/adapters/aws/clients.ts';
+import { s3Client } from '../../shared/adapters/aws/clients.ts';
 import { s3Files } from '../../shared/adapters/aws/s3-files.ts';
 import { inlineSecrets } from '../../shared/adapters/aws/secrets/grants.ts';
 import { grantedSecrets } from '../../shared/adapters/aws/secrets/index.ts';
@@ -42,7 +42,7 @@ function deployedFiles(
 export function jobAccess(stack: Stack): Runtime['access'] {
   // A client of their own, so that slow uploads can't take the sockets that saving a run needs.
   const inS3 = s3Files(s3Client());
-  const secrets = grantedSecrets(secretsClient(), stack.secrets, systemClock);
+  const secrets = grantedSecrets(stack.secrets, systemClock);
   const assumeRole = signingRoles(stack.signingRoles, stack.tenant, systemClock);
   const inline = { secrets: inlineSecrets(secrets, stack.secrets), files: noFiles, networks: [], trustsJob: false };
   const copies = new LRUCache<string, Access['secrets']>({ max: 1000, memoMethod: () => ({ ...secrets }) });

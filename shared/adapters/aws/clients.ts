@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { S3Client } from '@aws-sdk/client-s3';
-import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { SQSClient } from '@aws-sdk/client-sqs';
 
 export interface ClientOptions {
@@ -69,8 +68,6 @@ export const sqsClient = (options: ClientOptions = {}) =>
   new SQSClient({ ...clientSettings(options), useQueueUrlAsEndpoint: false });
 
 export const dynamoClient = (options: ClientOptions = {}) => new DynamoDBClient(clientSettings(options));
-
-export const secretsClient = (options: ClientOptions = {}) => new SecretsManagerClient(clientSettings(options));
 
 export const S3_SETTINGS = {
   // A bucket that a user names may be anywhere.

@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startSecretsManager } from '../../../emulator/aws/secrets-manager.ts';
-import { secretsClient } from '../../../shared/adapters/aws/clients.ts';
 import { inlineSecrets, secretGrants } from '../../../shared/adapters/aws/secrets/grants.ts';
 import { grantedSecrets } from '../../../shared/adapters/aws/secrets/index.ts';
 import { systemClock } from '../../../shared/core/ports.ts';
@@ -50,7 +49,7 @@ test('a whole job reads under an inline prefix only, even once a deployed job ha
   const { url, values, stop } = await startSecretsManager();
   onTestFinished(stop);
   values.set('acme/x', 'closed').set('acme/open/x', 'open');
-  const secrets = grantedSecrets(secretsClient({ endpoint: url }), grants, systemClock);
+  const secrets = grantedSecrets(grants, systemClock, { endpoint: url });
   expect(await secrets.read('acme/x')).toEqual({ text: 'closed', hosts: ['acme.test'] });
   const inline = inlineSecrets(secrets, grants);
   expect(await inline.read('acme/x')).toBeUndefined();
@@ -60,5 +59,5 @@ test('a whole job reads under an inline prefix only, even once a deployed job ha
 
 test('a secret that waits to be deleted is missing', async () => {
   const { endpoint } = await scriptedAws({ status: 400, body: { __type: 'InvalidRequestException' } });
-  expect(await grantedSecrets(secretsClient({ endpoint }), grants, systemClock).read('acme/x')).toBeUndefined();
+  expect(await grantedSecrets(grants, systemClock, { endpoint }).read('acme/x')).toBeUndefined();
 });

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startSecretsManager } from '../../../emulator/aws/secrets-manager.ts';
-import { secretsClient } from '../../../shared/adapters/aws/clients.ts';
 import { secretGrants } from '../../../shared/adapters/aws/secrets/grants.ts';
 import { grantedSecrets } from '../../../shared/adapters/aws/secrets/index.ts';
 import { UsageError } from '../../../shared/core/errors.ts';
 import { systemClock } from '../../../shared/core/ports.ts';
 import { checkJob } from '../../../shared/engine/index.ts';
 import { parseJob } from '../../../shared/job/index.ts';
+import { SecretScope } from '../../../shared/secrets/secret-scope.ts';
 import { scriptedAws } from './scripted-aws.ts';
 
 const hosts = ['api.example.com'];
@@ -17,7 +17,7 @@ async function setUp(value?: string | Buffer) {
   onTestFinished(stop);
   if (value) values.set('arn:token', value);
   const time = { now: 0 };
-  const secrets = grantedSecrets(secretsClient({ endpoint: url }), grants, { ...systemClock, now: () => time.now });
+  const secrets = grantedSecrets(grants, { ...systemClock, now: () => time.now }, { endpoint: url });
   return { secrets, values, reads, time };
 }
 
@@ -56,10 +56,25 @@ test('a secret that is not granted is never asked for, and a missing one says wh
   expect(secrets.howToSupply('token')).toContain('arn:token');
 });
 
+test('an optional secret with no value costs one call in ten seconds, and a needed one is seen at once', async () => {
+  const { secrets, values, reads, time } = await setUp();
+  const attempt = () =>
+    new SecretScope(
+      secrets,
+      () => [],
+      () => true,
+    ).open(['token']);
+  for (time.now of [0, 1, 9999, 10_000, 10_001]) expect(await attempt()).toBeUndefined();
+  expect(reads).toHaveLength(2);
+  values.set('arn:token', 'new');
+  expect((await secrets.read('token'))?.text).toBe('new');
+  expect(await attempt()).toBe('new');
+});
+
 test('a failed read is not cached', async () => {
   const denied = { status: 400, body: { __type: 'AccessDeniedException' } };
   const { endpoint } = await scriptedAws(denied, { body: { SecretString: 'value' } });
-  const secrets = grantedSecrets(secretsClient({ endpoint }), grants, systemClock);
+  const secrets = grantedSecrets(grants, systemClock, { endpoint });
   await expect(secrets.read('token')).rejects.toThrow('AccessDeniedException');
   expect((await secrets.read('token'))?.text).toBe('value');
 });
@@ -70,7 +85,7 @@ test.each(['AccessDeniedException', 'DecryptionFailure'])('%s refuses the job, n
     request: { url: 'https://api.example.com/' },
     auth: { type: 'bearer', token: '{{ secret.token }}' },
   });
-  const checking = checkJob(job, grantedSecrets(secretsClient({ endpoint }), grants, systemClock));
+  const checking = checkJob(job, grantedSecrets(grants, systemClock, { endpoint }));
   await expect(checking).rejects.toThrow(UsageError);
   await expect(checking).rejects.toThrow(/secret "token".*arn:token.*encryptionKey/);
 });
@@ -96,7 +111,7 @@ test('a secret that a directory lists is read and written by its ARN, with one r
     {},
     'arn:directory',
   );
-  const secrets = grantedSecrets(secretsClient({ endpoint: url }), listed, systemClock);
+  const secrets = grantedSecrets(listed, systemClock, { endpoint: url });
   expect(await Promise.all([secrets.read('a'), secrets.read('b')])).toMatchObject([{ text: 'A' }, { text: 'B' }]);
   await secrets.write!('a', 'new');
   expect(values.get('arn:a')).toBe('new');

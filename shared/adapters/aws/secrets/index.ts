@@ -1,17 +1,19 @@
-import * as aws from '@aws-sdk/client-secrets-manager';
 import { LRUCache } from 'lru-cache';
 import { RecordError } from '../../../core/errors.ts';
+import { once } from '../../../core/once.ts';
 import type { Clock, Secrets, StoredSecret } from '../../../core/ports.ts';
 import { MINUTE } from '../../../core/units.ts';
-import { secretIds } from './directory.ts';
+import type { ClientOptions } from '../clients.ts';
 import type { SecretGrant, SecretGrants } from './grants.ts';
 
 const CACHE_MS = 5 * MINUTE;
-/** So that an API that answers every request with 401 doesn't cost a read for each. */
+/** So that an API that answers every request with 401, or an optional secret that has no value, doesn't cost a read for each. */
 const FRESH_MS = 10_000;
 /** Under a prefix, each record may name a secret of its own. */
 const MOST_CACHED = 2000;
 
+/** The second is what a secret gives while it waits to be deleted. */
+const ABSENCES = ['ResourceNotFoundException', 'InvalidRequestException'];
 /** Asking again won't change these. */
 const REFUSALS = ['AccessDeniedException', 'DecryptionFailure'];
 
@@ -23,45 +25,44 @@ function explained(error: unknown, name: string, id: string): unknown {
   );
 }
 
-export function grantedSecrets(client: aws.SecretsManagerClient, grants: SecretGrants, clock: Clock): Secrets {
-  // It holds promises, so reads that overlap share one call.
-  const cache = new LRUCache<string, { askedAt: number; secret: Promise<StoredSecret | undefined> }>({
-    max: MOST_CACHED,
-  });
+interface Asked {
+  askedAt: number;
+  secret: Promise<StoredSecret | undefined>;
+  isMissing?: true;
+}
 
-  const idOf = secretIds(client);
+export function grantedSecrets(grants: SecretGrants, clock: Clock, options: ClientOptions = {}): Secrets {
+  const load = once(async () => (await import('./secrets-manager.ts')).secretsManager(options));
+  // It holds promises, so reads that overlap share one call.
+  const cache = new LRUCache<string, Asked>({ max: MOST_CACHED });
 
   async function ask(name: string, grant: SecretGrant): Promise<StoredSecret | undefined> {
-    const { id, hosts } = grant;
     try {
-      const { SecretString, SecretBinary } = await client.send(
-        new aws.GetSecretValueCommand({ SecretId: await idOf(grant) }),
-      );
-      return { text: SecretString ?? new TextDecoder().decode(SecretBinary), hosts };
+      return { text: await (await load()).get(grant), hosts: grant.hosts };
     } catch (error) {
-      // Not even a missing secret is remembered, so that a rerun finds it as soon as it is there.
       cache.delete(name);
-      // The second is what a secret gives while it waits to be deleted.
-      if (error instanceof aws.ResourceNotFoundException || error instanceof aws.InvalidRequestException)
-        return undefined;
-      throw explained(error, name, id);
+      if (!(error instanceof Error && ABSENCES.includes(error.name))) throw explained(error, name, grant.id);
+      cache.set(name, { askedAt: clock.now(), secret: Promise.resolve(undefined), isMissing: true });
+      return undefined;
     }
   }
 
   async function write(name: string, text: string): Promise<void> {
     const grant = grants.get(name);
     if (!grant) throw new Error(`Secret "${name}" is not the stack's to write.`);
-    // The SDK's retries carry one ClientRequestToken, so they make one version.
-    await client.send(new aws.PutSecretValueCommand({ SecretId: await idOf(grant), SecretString: text }));
+    await (await load()).put(grant, text);
     cache.set(name, { askedAt: clock.now(), secret: Promise.resolve({ text, hosts: grant.hosts }) });
   }
 
   return {
-    async read(name, { fresh = false, latest = false } = {}) {
+    async read(name, { fresh = false, latest = false, optional = false } = {}) {
       const grant = grants.get(name);
       if (!grant) return undefined;
-      const cached = latest ? undefined : cache.get(name);
-      if (cached && clock.now() - cached.askedAt < (fresh ? FRESH_MS : CACHE_MS)) return cached.secret;
+      const cached = cache.get(name);
+      // One that a job needs is asked for again, so that a rerun finds it as soon as it is there.
+      const isUsable = cached && !latest && (optional || !cached.isMissing);
+      if (isUsable && clock.now() - cached.askedAt < (fresh || cached.isMissing ? FRESH_MS : CACHE_MS))
+        return cached.secret;
       const secret = ask(name, grant);
       cache.set(name, { askedAt: clock.now(), secret });
       return secret;

@@ -191,8 +191,9 @@ export async function workRun(lease: RunLease, work: WorkFiles, newJob?: Job): P
     notifiesLast = isTidy() && (phase.name === 'work' ? showsNothing(run, lease.state) : notifiesLast);
     phase = end.next;
     const isRepeatable = isTidy() || (phase.name === 'publish' && phase.uploads.length === 0 && tidiesLast());
+    const mayPutOff = followsFromCommit && isRepeatable && !(runtime.commitsBeforeSummary && phase.name === 'publish');
     // Rule: commit-before-publish
-    if (!notifiesLast && !(followsFromCommit && isRepeatable)) await lease.commit(withPhase(phase), true);
+    if (!notifiesLast && !mayPutOff) await lease.commit(withPhase(phase), true);
   }
 
   if (phase.marks && !lease.hasStruckOut) {

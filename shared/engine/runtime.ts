@@ -32,6 +32,8 @@ export interface Runtime extends Environment {
   retentionMs?: number;
   /** Every write is paid for, and files expire by themselves. So runs share their job, and small ones keep to the ledger. */
   savesWrites?: boolean;
+  /** Even a small run commits before it shows its summary, since whoever sees that may go by the ledger at once. */
+  commitsBeforeSummary?: boolean;
   /** In place of the defaults. */
   sizes?: Partial<Sizes>;
   /** How often a lane saves. Default: as often as every other phase, `sizes.commitEveryMs`. */

@@ -123,7 +123,8 @@ async function startOrRefuse(intake: Intake, work: Work): Promise<Handled> {
     }
     const { request, schedule, sent } = work;
     if (schedule === undefined) return await start(intake, request, sent);
-    return await startRun(runtime, await admitTick(runtime, request, schedule, delivery), delivery);
+    const admitted = await admitTick(runtime, request, schedule, delivery);
+    return await startRun({ ...runtime, commitsBeforeSummary: true }, admitted, delivery);
   } catch (error) {
     if (!(error instanceof IdInUse)) throw error;
     return refuseUsedId(intake, work);

@@ -1,10 +1,11 @@
 // Lets only the Scheduler start a schedule's runs, and keeps them from overlapping.
 
 import { UsageError } from '../shared/core/errors.ts';
-import { statusOf } from '../shared/engine/index.ts';
 import { Item } from '../shared/engine/lease/item.ts';
+import { stageItem } from '../shared/engine/lease/lease.ts';
 import type { Delivery, RunRequest } from '../shared/engine/request.ts';
 import type { Runtime } from '../shared/engine/runtime.ts';
+import { RUN_STAGE, type RunState } from '../shared/engine/state.ts';
 import { streamsItem } from '../shared/engine/streams/item.ts';
 import type { Job } from '../shared/job/index.ts';
 import type { Caller } from './caller.ts';
@@ -68,8 +69,9 @@ export async function admitTick(
   delivery: Delivery,
 ): Promise<RunRequest> {
   const isGoing: IsGoing = async (run) => {
-    const status = await statusOf(runtime, run);
-    return status && status.phase !== 'publish' && status.phase !== 'ended';
+    const phase = (await stageItem<RunState>(runtime, run, RUN_STAGE).read())?.state.phase;
+    // Until its `since` has moved, the next run would fetch the same rows.
+    return phase && (phase.name === 'publish' ? phase.marks !== undefined : phase.name !== 'ended');
   };
   const live = await runInTheWay(runtime, { run: request.id, job: request.job.name }, schedule, delivery, isGoing);
   return live === undefined ? request : skipped(request, live);

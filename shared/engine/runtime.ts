@@ -34,6 +34,8 @@ export interface Runtime extends Environment {
   savesWrites?: boolean;
   /** A ledger item may be of any size, and costs no more than a blob. So a lane's state need not be measured. */
   hasRoomyLedger?: boolean;
+  /** Even a small run commits before it shows its summary, since whoever sees that may go by the ledger at once. */
+  commitsBeforeSummary?: boolean;
   /** In place of the defaults. */
   sizes?: Partial<Sizes>;
   /** How often a lane saves. Default: as often as every other phase, `sizes.commitEveryMs`. */

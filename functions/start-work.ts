@@ -123,7 +123,8 @@ async function startOrRefuse(intake: Intake, work: Work): Promise<Handled> {
     }
     const { request, schedule, sent } = work;
     if (schedule === undefined) return await start(intake, request, sent);
-    return await startRun(runtime, await admitTick(runtime, request, schedule, delivery), delivery);
+    const admitted = await admitTick(runtime, request, schedule, delivery);
+    return await startRun({ ...runtime, commitsBeforeSummary: true }, admitted, delivery);
   } catch (error) {
     if (!(error instanceof IdInUse)) throw error;
     return refuseUsedId(intake, work);
@@ -140,7 +141,10 @@ async function startAttempt(intake: Intake, work: Work, sent: ProducerMessage, c
   if (step.is === 'start') return startOrRefuse(intake, work);
   if (step.is === 'twin') return startOrRefuse(intake, workOf(sent, named(taskRunId(callback.taskToken)), stack));
   if (step.is === 'rerun')
-    return startOrRefuse(intake, workOf({ rerun: { run: step.earlier }, output: sent.output }, named(step.id), stack));
+    return startOrRefuse(
+      intake,
+      workOf({ rerun: { run: step.earlier }, output: sent.output, trace: sent.trace }, named(step.id), stack),
+    );
   if (step.is === 'answer') await runtime.notifier.notify(step.notice, { callback });
   return { acknowledge: true };
 }

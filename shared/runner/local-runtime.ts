@@ -14,8 +14,8 @@ import { type Access, type Log, type Progress, systemClock } from '../core/ports
 import { hurryRun, reviveRun, startRun, statusOf, wakeRun } from '../engine/index.ts';
 import type { Delivery, RunRequest } from '../engine/request.ts';
 import type { Runtime } from '../engine/runtime.ts';
+import type { Recording } from '../pipeline/har/format.ts';
 import type { RowReader } from './delivery.ts';
-import type { Recording } from './har/format.ts';
 import { savedProgress } from './progress.ts';
 
 export interface LocalOptions {
@@ -110,6 +110,7 @@ export async function runToEnd(
       // No read is paid for, and the merge holds dozens of blocks.
       mergeBlock: 128 * 1024,
     },
+    hasRoomyLedger: true,
     mergesEarly: true,
     limiters: options.limiters,
     // A replay's goes at once to a state that is thrown away.

@@ -1,11 +1,25 @@
 // On a stack, a run of streams is one ledger item. Each stream is an ordinary run, which reports its end there.
-import type { LiveRun, Summary } from '../../contracts/messages.ts';
+import { type LiveRun, type Summary, TRACE_FILE } from '../../contracts/messages.ts';
 import { summaryOfStreams } from '../../contracts/streams.ts';
 import type { Ledger } from '../../core/ports.ts';
 import { statusOf, stopRun } from '../control.ts';
 import { Item } from '../lease/item.ts';
 import { sumOf } from '../publish/tally.ts';
 import type { Callback, Runtime } from '../runtime.ts';
+
+export interface Stream {
+  name: string;
+  job: string;
+  parent?: string;
+  /** For a parent whose runs take turns: the ledger item that says whose turn it is, and how long this one may wait. */
+  turn?: { key: string; until: number };
+  /** The last wake-up that was sent to ask for the turn again, and the message that sent it. */
+  waiting?: { generation: number; by: string };
+  hasBegun?: boolean;
+  summary?: Summary;
+  /** It ended without having stored these watermarks, so whoever takes its turn must. */
+  unstored?: { location: string; stored: number; startedAt: number };
+}
 
 export interface StreamsState {
   job: string;
@@ -16,7 +30,8 @@ export interface StreamsState {
   /** Where the jobs and records are, as they were when it began. */
   spec: string;
   callback?: Callback;
-  streams: { name: string; job: string; parent?: string; hasBegun?: boolean; summary?: Summary }[];
+  isTraced?: boolean;
+  streams: Stream[];
   /** No more streams may begin. */
   isStopping?: boolean;
   /** When the last stream ended. */
@@ -36,11 +51,20 @@ export const streamRunId = (run: string, stream: string): string => run + STREAM
 
 export const streamsItem = (ledger: Ledger, run: string): Item<StreamsState> => new Item(ledger, `${run}/streams`);
 
+export const streamIn = (state: StreamsState | undefined, name: string): Stream | undefined =>
+  state?.streams.find((each) => each.name === name);
+
+export const withStream = (state: StreamsState, name: string, change: (stream: Stream) => Stream): StreamsState => ({
+  ...state,
+  streams: state.streams.map((each) => (each.name === name ? change(each) : each)),
+});
+
 /** Of the streams that have ended. */
-export function summaryOfItem(run: string, { job, startedAt, endedAt, streams }: StreamsState): Summary {
+export function summaryOfItem(run: string, state: StreamsState): Summary {
+  const { job, startedAt, endedAt, streams, folder, isTraced } = state;
   const ended = streams.flatMap(({ name, summary }) => (summary ? [[name, summary] as const] : []));
   const summary = summaryOfStreams({ run, job, startedAt }, Object.fromEntries(ended));
-  return { ...summary, endedAt: endedAt ?? summary.endedAt };
+  return { ...summary, output: isTraced ? { trace: folder + TRACE_FILE } : {}, endedAt: endedAt ?? summary.endedAt };
 }
 
 export async function lookUpStreams(ledger: Ledger, run: string): Promise<Summary | LiveRun | undefined> {

@@ -1,6 +1,7 @@
 // Follows `Link: <…>; rel="next"`.
 
 import { RecordError } from '../core/errors.ts';
+import type { PagingModel } from '../job/paging-models.ts';
 import { nameOf, withPairs } from '../request/query.ts';
 import { parseUrl } from '../request/url.ts';
 import { escapeHighBytes } from '../transport/exchange.ts';
@@ -20,7 +21,8 @@ const TOKEN = /<([^<>]*)>|;\s*([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;,<"]*))
 function linksIn(header: string): Link[] {
   let link: Link = {};
   const links = [link];
-  for (const [, target, name = '', quoted, bare] of header.matchAll(TOKEN)) {
+  for (let found = TOKEN.exec(header); found; found = TOKEN.exec(header)) {
+    const [, target, name = '', quoted, bare] = found;
     const [key, value] = [name.toLowerCase(), (quoted ?? bare ?? '').trim()];
     if (target !== undefined) {
       link = { target: escapeHighBytes(target.trim()) };
@@ -43,7 +45,7 @@ const withPosition = (url: URL, { name, at }: Position): URL =>
   withPairs(url, (pairs) => pairs.map((pair) => (nameOf(pair) === name ? pair.replace(/=.*/, `=${at}`) : pair)));
 
 /** If the `last` link's page number or offset is beyond this page's, this page's. */
-function gapTo(last: URL | undefined, { url }: Page): Position | undefined {
+function gapTo(last: URL, { url }: Page): Position | undefined {
   for (const { name, at: end } of positionsIn(last)) {
     const at = numberIn(url.searchParams.get(name) ?? 1);
     if (at !== undefined && end > at) return { name, at };
@@ -67,11 +69,11 @@ function aheadOf(next: URL, last: URL | undefined, { url }: Page): PagesAhead | 
   };
 }
 
-export const linkPaginator = (): Paginator => ({
+export const linkPaginator = (model: PagingModel): Paginator => ({
   ...followsUrls,
   async read(page, before) {
     const { link: header = [] } = page.headers;
-    const links = [header].flat().flatMap(linksIn);
+    const links = typeof header === 'string' ? linksIn(header) : header.flatMap(linksIn);
     const next = linkTo('next', links, page);
     // Ending here would be a success with pages missing.
     if (next && next.target === undefined) throw new RecordError('paging', `The Link header can't be read: ${header}`);
@@ -83,7 +85,7 @@ export const linkPaginator = (): Paginator => ({
     const isUnlinked = !next && (header.length === 0 || page.items?.values.length === 0);
     const earlier = isUnlinked && before.last && page.url.searchParams.has(before.last.name) ? before.last : undefined;
     const last = lastTarget ? parseUrl(lastTarget, page.url) : earlier && withPosition(page.url, earlier);
-    const gap = gapTo(last, page);
+    const gap = last && gapTo(last, page);
     const counted =
       last && gap && !next?.target && PAGE_NUMBER.test(gap.name)
         ? withPosition(last, { ...gap, at: gap.at + 1 }).href
@@ -93,9 +95,15 @@ export const linkPaginator = (): Paginator => ({
     return {
       by: 'server',
       next: nextUrl,
-      ahead: nextUrl ? aheadOf(new URL(nextUrl), last && new URL(resolveNext(last.href, page)), page) : undefined,
+      ahead:
+        nextUrl && (last || model.ahead)
+          ? aheadOf(new URL(nextUrl), last && new URL(resolveNext(last.href, page)), page)
+          : undefined,
       isPromised: true,
-      learned: { ...beginningOf(page), last: positionsIn(last).find(({ name }) => name === gap?.name) ?? before.last },
+      learned: {
+        last: (gap && positionsIn(last).find(({ name }) => name === gap.name)) ?? before.last,
+        ...beginningOf(page),
+      },
       saysMore: gap ? 'Link: rel="last"' : next?.results === 'true' ? 'Link: results="true"' : undefined,
     };
   },

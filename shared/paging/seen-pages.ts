@@ -28,7 +28,8 @@ export function withSeen(seen: SeenPages | undefined, fingerprint: string): Seen
 export function withSeenLater(seen: SeenPages, fingerprint: () => string): SeenPages {
   // It drops itself, or each page would keep the one before it in memory.
   const later: SeenPages = {
-    ...seen,
+    last: seen.last,
+    buckets: seen.buckets,
     catchUp: () => Object.assign(later, withSeen(seen, fingerprint()), { catchUp: undefined }),
   };
   return later;

@@ -37,9 +37,9 @@ function withOwnKeys(next: URL, { request: { url, jobOrigin }, isSecret }: Page)
   if (!url.search || next.origin !== jobOrigin || url.origin !== jobOrigin) return next;
   const holdsSecret = (pair: string): boolean => isSecret(pair.slice(pair.indexOf('=') + 1));
   // A server that passes one secret on has chosen to drop the rest, unless one of them is plainly a credential.
-  const passesSecretOn = next.search.slice(1).split('&').some(holdsSecret);
+  const passesSecretOn = (): boolean => next.search.slice(1).split('&').some(holdsSecret);
   const isKey = (pair: string): boolean =>
-    KEY_PARAMETER.test(pair) || (holdsSecret(pair) && (!passesSecretOn || CREDENTIAL_PARAMETER.test(pair)));
+    KEY_PARAMETER.test(pair) || (holdsSecret(pair) && (CREDENTIAL_PARAMETER.test(pair) || !passesSecretOn()));
   return url.search
     .slice(1)
     .split('&')

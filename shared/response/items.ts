@@ -32,6 +32,7 @@ export class Items {
   readonly records: unknown[] | undefined;
   #texts: string[] | undefined;
   #identities: number[] | undefined;
+  #edges: [number, number] | undefined;
   #idList: IdList | undefined;
 
   constructor(values: Json[], records?: unknown[]) {
@@ -45,9 +46,13 @@ export class Items {
     const { text, checksum } = this.#ids;
     // Ids cost far less than every item's identity. The first and last items count too, since a change feed repeats ids.
     const hasIds = text !== '' && values.length > 1;
-    return hasIds
-      ? `${checksum} ${text.length} ${identityOf(values[0])} ${identityOf(values.at(-1))}`
-      : this.identities.join();
+    return hasIds ? `${checksum} ${text.length} ${this.edges.join(' ')}` : this.identities.join();
+  }
+
+  /** The `identityOf` its first item and its last. */
+  get edges(): [number, number] {
+    this.#edges ??= [identityOf(this.values[0]), identityOf(this.values.at(-1))];
+    return this.#edges;
   }
 
   get #ids(): IdList {

@@ -1,7 +1,7 @@
 // Where paging goes when the response or a script names the next page, which may lead in a circle or bring items back.
 import { crc32 } from 'node:zlib';
 import { isObject, type Json, textOf } from '../../core/json.ts';
-import { identityOf } from '../../response/identity.ts';
+import type { Items } from '../../response/items.ts';
 import type { Learned, NamedNext } from '../paginator.ts';
 import { fingerprintOf, hasSeen, withSeen, withSeenLater } from '../seen-pages.ts';
 import type { Evidence, Move } from './evidence.ts';
@@ -26,15 +26,14 @@ function isFieldOf(item: Json | undefined, cursor: Json | undefined, { model, pa
           page.url.searchParams.get(name) === value ? [] : [value],
         )
       : [textOf(cursor)];
-  return Object.values(item)
-    .flatMap(spellingsOf)
-    .some((field) => values.includes(field));
+  return Object.values(item).some((field) => spellingsOf(field).some((text) => values.includes(text)));
 }
 
 /** The same for two pages with the same items. Undefined if the items are too much alike to tell. */
-function edgesOf(items: Json[]): number | undefined {
-  const [first, last] = [identityOf(items[0]), identityOf(items.at(-1))];
-  return first === last ? undefined : crc32(`${items.length} ${first} ${last}`);
+function edgesOf(items: Items | undefined): number | undefined {
+  if (!items) return undefined;
+  const [first, last] = items.edges;
+  return first === last ? undefined : crc32(`${items.values.length} ${first} ${last}`);
 }
 
 export function namedMove(evidence: Evidence, { by, next, isPromised, ahead, learned: found }: NamedNext): Move {
@@ -43,8 +42,8 @@ export function namedMove(evidence: Evidence, { by, next, isPromised, ahead, lea
   const isEmpty = page.items?.values.length === 0;
   const declared = before.isMidway || found?.isMidway ? [] : [totals.total, before.total];
   const total = declared.find((each) => each !== undefined && each >= before.received);
-  const edges = edgesOf(items);
-  const learned: Partial<Learned> = { ...found, total, edges, tail: undefined };
+  const edges = edgesOf(page.items);
+  const learned: Partial<Learned> = { total, edges, tail: undefined, ...found };
   const remains = !model.estimate && before.received < (total ?? 0);
   const move: Move = { next, skip: 0, seen, learned, ahead, isPromised: isPromised || saysMore !== undefined };
   const pointsAtItself = (): boolean => next === page.url.href || JSON.stringify(next) === JSON.stringify(page.cursor);

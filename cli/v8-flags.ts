@@ -8,10 +8,12 @@ import type { Job } from '../shared/job/index.ts';
 /** A command that ends within so many collections has no use for any flag. */
 const FIRST_COLLECTIONS = 8;
 /**
- * V8's best compiler takes a third of a short run's CPU time, and saves little of it. This makes it wait ten times as long.
- * Before Node 24 no quicker compiler would fill that time.
+ * V8's best compiler takes a third of a short run's CPU time, and saves little of it. So it waits for ten times the
+ * usual number of calls, unless the run is known to be long. Before Node 24 no quicker compiler would fill that time.
  */
-const OPTIMIZE_LATER = Number.parseInt(process.versions.node, 10) >= 24 ? '--invocation-count-for-turbofan=30000' : '';
+const CALLS_TO_OPTIMIZE = { short: 30_000, long: 3000 };
+const LONG_RUN_RECORDS = 40_000;
+const HAS_QUICK_COMPILER = Number.parseInt(process.versions.node, 10) >= 24;
 
 /** `young` is both halves of that generation. Up to a process of `roomy`, the old one may grow further between collections. */
 const HEAPS = {
@@ -24,6 +26,11 @@ const HEAPS = {
 };
 
 let heap = HEAPS.usual;
+let calls = CALLS_TO_OPTIMIZE.short;
+
+export function expectRecords(total = 0): void {
+  if (total >= LONG_RUN_RECORDS) calls = CALLS_TO_OPTIMIZE.long;
+}
 
 export function sizeHeapFor(jobs: Job[]): void {
   if (jobs.some(({ batch }) => batch)) heap = HEAPS.batches;
@@ -46,7 +53,8 @@ export function tuneV8(): void {
     const factor = (young?.space_size ?? 0) < heap.young ? 2 : 1;
     // maxRSS is the peak, in KiB, so a process that has once been large keeps the slower growth.
     const percent = process.resourceUsage().maxRSS * 1024 < heap.roomy ? 150 : 50;
-    const wanted = `--heap-growing-percent=${percent} --semi-space-growth-factor=${factor} ${OPTIMIZE_LATER}`;
+    const compiler = HAS_QUICK_COMPILER ? `--invocation-count-for-turbofan=${calls}` : '';
+    const wanted = `--heap-growing-percent=${percent} --semi-space-growth-factor=${factor} ${compiler}`;
     if (wanted === current) return;
     nodeModule.flushCompileCache?.();
     setFlagsFromString(wanted);

@@ -24,7 +24,7 @@ import { ProgressLine } from '../progress.ts';
 import { isUnprintable, printErrors, saySummary } from '../results.ts';
 import { RowPrinter } from '../row-printer.ts';
 import { INTERRUPTS, say } from '../terminal.ts';
-import { sizeHeapFor } from '../v8-flags.ts';
+import { expectRecords, sizeHeapFor } from '../v8-flags.ts';
 import { dryRun } from './dry-run.ts';
 import { dryRunStreams, printedJob } from './streams.ts';
 
@@ -54,7 +54,10 @@ async function runInFolder(run: LocalRun | StreamsRun, isPrinted: boolean): Prom
       // A failed record is in the errors, and the first one in the summary.
       log: (level, message, { record }) =>
         level !== 'error' && progress.say(record === undefined ? message : `record ${record}: ${message}`),
-      onProgress: (counts) => progress.update(counts),
+      onProgress(counts) {
+        progress.update(counts);
+        expectRecords(counts.total);
+      },
       onStart({ isResuming }) {
         // Until now there was nothing to save, and Ctrl-C had to be able to end a wait for standard input.
         for (const signal of INTERRUPTS) process.on(signal, interrupt);

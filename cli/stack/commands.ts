@@ -1,5 +1,6 @@
 // What `run`, `rerun`, `status` and `stop` do with --stack.
 import { createWriteStream, existsSync } from 'node:fs';
+import { resolve, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { explain } from '../../shared/adapters/fs/full-disk.ts';
 import { hasRecordsToRerun, type Notice, type Summary, summaryIn } from '../../shared/contracts/messages.ts';
@@ -66,6 +67,10 @@ export async function checkOptions(options: StackOptions): Promise<void> {
 
 export const folderOf = ({ output: { rows } }: Summary): string | undefined => rows?.replace(/[^/]*$/, '');
 
+/** Makes an empty trace that only its owner can read, or throws a UsageError. */
+const beginTrace = async (file: string): Promise<void> =>
+  new (await import('../../shared/runner/har/file.ts')).HarWriter(file).begin(false);
+
 /** `names` are the streams that were asked for. The rows of a single one are printed. */
 async function deliver(
   client: FetchlineClient,
@@ -73,9 +78,13 @@ async function deliver(
   { out, trace }: StackOptions,
   names: string[] = [],
 ): Promise<void> {
-  if (trace !== undefined && summary.output.trace)
+  // First, since it needs an empty folder, and the trace may go there.
+  const copy = out === undefined ? undefined : await client.download(summary, out);
+  if (trace !== undefined && summary.output.trace) {
+    await beginTrace(trace);
     await pipeline(client.read(summary.output.trace), createWriteStream(trace));
-  if (out !== undefined) return saySummary(await client.download(summary, out), out);
+  }
+  if (copy) return saySummary(copy, out);
   const open = (uri: string) => client.read(uri);
   const printed = (names.length === 1 && summary.streams?.[names[0] as string]) || summary;
   if (isUnprintable(printed.output.rows ?? '')) say(`A terminal can't show ${printed.output.rows}.`);
@@ -85,9 +94,9 @@ async function deliver(
 
 /** Gives the exit status. */
 export async function submit(client: FetchlineClient, submission: Submission, options: StackOptions): Promise<number> {
-  const { var: vars, offset, limit, stack, trace } = options;
-  // A file that can't be written is found before anything is sent.
-  if (trace !== undefined) new (await import('../../shared/runner/har/file.ts')).HarWriter(trace).begin(false);
+  const { var: vars, offset, limit, stack, out, trace } = options;
+  // A file that can't be written is found before anything is sent. The folder for the output must stay empty.
+  if (trace !== undefined && !(out && resolve(trace).startsWith(resolve(out) + sep))) await beginTrace(trace);
   const asked = { ...submission, vars, offset, limit, ...(trace !== undefined && { trace: true }) };
   const run = await client.submit(asked).catch((error) => {
     throw error instanceof SubmitError && error.cause instanceof UsageError ? error.cause : error;

@@ -39,6 +39,15 @@ test("run fetches a trace, which replays the deployed job's file here", async ()
   expect(replayed).toMatchObject({ code: 0, stdout: traced.stdout });
 });
 
+test('the trace may go into the folder that is downloaded', async () => {
+  const { fetchline, contents } = workspace();
+  const args = onAcme('run', 'echo', '--record', '{"id":1}', '--out', 'out', '--trace', 'out/calls.har');
+  expect(await fetchline(args, { env })).toMatchObject({ code: 0 });
+  const files = contents('out');
+  expect(files['rows.jsonl']).toBe('{"id":1}\n');
+  expect(JSON.parse(files['calls.har']!).log.entries).toHaveLength(1);
+});
+
 test('Ctrl-C leaves a run going, for status, stop and rerun to find', async () => {
   statuses.set('7', 503);
   const { start, fetchline } = workspace();

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { folderLedger } from '../adapters/fs/ledger.ts';
-import { findRun, readSummary } from '../adapters/fs/run-folder/identity.ts';
+import { findRun, isReplay, readSummary } from '../adapters/fs/run-folder/identity.ts';
 import { lockFolder, type Unlock } from '../adapters/fs/run-folder/lock.ts';
 import type { Summary } from '../contracts/messages.ts';
 import { UsageError } from '../core/errors.ts';
@@ -23,7 +23,8 @@ const WITHOUT_SECRETS: Access = {
 
 /** Brings a run to its end: by waiting for its process, or in this one if it has none. */
 export async function stopLocally(dir: string, onWait?: () => void): Promise<{ summary: Summary; hadEnded: boolean }> {
-  const { run, summary, state } = await findRun(dir);
+  const found = await findRun(dir);
+  const { run, summary, state } = found;
   if (summary) return { summary, hadEnded: true };
   // Whoever holds the lock wakes the run's stages.
   const controls = { ledger: folderLedger(dir), queue: { send: async () => {} } };
@@ -45,8 +46,8 @@ export async function stopLocally(dir: string, onWait?: () => void): Promise<{ s
       );
     }
     await stopRun(controls, run);
-    // A stream's since is moved by the whole.
-    const holdsSince = holdsStreams(resolve(dir, '..'));
+    // A stream's since is moved by the whole, and a replay's by nobody.
+    const holdsSince = isReplay(found) || holdsStreams(resolve(dir, '..'));
     return {
       summary: (await runToEnd({ out: dir, state, holdsSince }, run, WITHOUT_SECRETS)) as Summary,
       hadEnded: false,

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { run } from '../../shared/index.ts';
 import { loadDefinition } from '../../shared/job/load.ts';
+import { stopLocally } from '../../shared/runner/stop.ts';
 import { stopStreams, streamsRerunSpec } from '../../shared/runner/streams/existing.ts';
 import { runStreams } from '../../shared/runner/streams/run.ts';
 import { serve, workspace } from '../cli/workspace.ts';
@@ -207,6 +208,26 @@ test('only one rerun starts a child that writes and had not begun', async () => 
   await expect(it.rerun('first', 'two')).rejects.toThrow(/earlier rerun .*one.* took up the stream write/);
   await it.run('next');
   expect(it.written).toEqual([1, 2]);
+});
+
+test.each([
+  ['one job', (job) => job, stopLocally],
+  ['streams', (job) => ({ streams: { job } }), stopStreams],
+])('stopping a replay of %s moves no since', async (_, wrap, stop) => {
+  const api = await serve(() => ({ json: { at: 7 } }));
+  const request = { url: `${api.url}/{{ record.n }}?since={{ since }}` };
+  const job = wrap({ request, incremental: { value: 'body.at', start: 0 }, concurrency: 1 });
+  const records = Array.from({ length: 5 }, (_, n) => ({ n }));
+  const { dir } = workspace();
+  const [har, out, state] = [join(dir, 'calls.har'), join(dir, 'replayed'), join(dir, 'state')];
+  await run(job, { records, trace: har, out: join(dir, 'traced'), state: join(dir, 'elsewhere') });
+  const interruption = new AbortController();
+  const onProgress = ({ succeeded }) => succeeded > 0 && interruption.abort(new Error('cut short'));
+  const replaying = run(job, { records, replay: har, out, state, onProgress, signal: interruption.signal });
+  await expect(replaying).rejects.toThrow('cut short');
+  expect((await stop(out)).summary.records.succeeded).toBeGreaterThan(0);
+  await run(job, { records, out: join(dir, 'real'), state });
+  expect(api.urls.slice(5)).toEqual(api.urls.slice(0, 5));
 });
 
 test("the summary adds up its streams' duplicates", async () => {

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findRun, readSummary } from '../../adapters/fs/run-folder/identity.ts';
+import { findRun, isReplay, readSummary } from '../../adapters/fs/run-folder/identity.ts';
 import { isLocked, lockFolder } from '../../adapters/fs/run-folder/lock.ts';
 import type { Summary } from '../../contracts/messages.ts';
 import { UsageError } from '../../core/errors.ts';
@@ -86,7 +86,8 @@ export async function streamsStatus(dir: string): Promise<Summary | UnfinishedSt
 
 /** Brings every stream to its end: by waiting for their process, or in this one if they have none. */
 export async function stopStreams(dir: string, onWait?: () => void): Promise<{ summary: Summary; hadEnded: boolean }> {
-  const { run, summary, state } = await findRun(dir);
+  const found = await findRun(dir);
+  const { run, summary, state } = found;
   if (summary) return { summary, hadEnded: true };
   const plan = await readPlan(dir);
   await writeFile(stopFile(dir), '');
@@ -111,10 +112,9 @@ export async function stopStreams(dir: string, onWait?: () => void): Promise<{ s
     const summaries: Record<string, Summary> = {};
     for (const name of plan.selected) {
       const [job, own] = [streams.jobs.get(name) as Job, await readSummary(join(dir, name))];
-      summaries[name] = own
-        ? await handOver({ ...whole, streams, names: plan.selected, out: dir }, run, name, own)
-        : stoppedBeforeStart(randomUUID(), job.name);
-      if (!own) continue;
+      summaries[name] = own ?? stoppedBeforeStart(randomUUID(), job.name);
+      if (!own || isReplay(found)) continue;
+      summaries[name] = await handOver({ ...whole, streams, names: plan.selected, out: dir }, run, name, own);
       await keepForChildren(whole, streams, name, dir);
       await markDelivered({ ...whole, job }, join(dir, name), own);
     }

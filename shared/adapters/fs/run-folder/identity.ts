@@ -26,6 +26,8 @@ export type Fingerprint = Identity['fingerprint'];
 export const fingerprintOf = (parts: Record<string, unknown>): Fingerprint =>
   mapValues(parts, (value) => hash('sha256', JSON.stringify(value)));
 
+export const isReplay = ({ fingerprint }: Identity): boolean => '--replay' in fingerprint;
+
 export async function readIdentity(dir: string): Promise<Identity | undefined> {
   const text = await ifPresent(readFile(layoutOf(dir).identity, 'utf8'));
   if (text === undefined) return undefined;

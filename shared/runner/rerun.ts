@@ -21,7 +21,7 @@ export interface RerunChoices {
 }
 
 /** What is left of the finished run in `dir`. If nothing is, the result has no `rerunOf` and no records. */
-export async function rerunSpec(
+export async function leftIn(
   dir: string,
   { inDoubt = false, again }: RerunChoices,
   changes: Changes,
@@ -55,4 +55,17 @@ export async function rerunSpec(
     networks: [...new Set([...networks, ...(changes.networks ?? [])])],
     ...(hasRerunTasks ? { rerunOf: { run, folder, inDoubt, descent } } : { records: [] }),
   };
+}
+
+/** For a run that is rerun by itself. A parent stream can't be: its rows would count as passed on, and reach no child. */
+export async function rerunSpec(
+  dir: string,
+  choices: RerunChoices,
+  changes: Changes,
+  mended?: Job | Streams,
+): Promise<RunSpec> {
+  const spec = await leftIn(dir, choices, changes, mended);
+  const saved = await readSavedJob(folderBlobs(dir), '');
+  if (!saved || !parseJob(saved.definition).stream?.isParent) return spec;
+  throw new UsageError(`${dir} can't be rerun: other streams take its rows. Rerun the whole, ${resolve(dir, '..')}.`);
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { run } from '../../shared/index.ts';
 import { loadDefinition } from '../../shared/job/load.ts';
+import { rerunSpec } from '../../shared/runner/rerun.ts';
 import { stopLocally } from '../../shared/runner/stop.ts';
 import { stopStreams, streamsRerunSpec } from '../../shared/runner/streams/existing.ts';
 import { runStreams } from '../../shared/runner/streams/run.ts';
@@ -208,6 +209,15 @@ test('only one rerun starts a child that writes and had not begun', async () => 
   await expect(it.rerun('first', 'two')).rejects.toThrow(/earlier rerun .*one.* took up the stream write/);
   await it.run('next');
   expect(it.written).toEqual([1, 2]);
+});
+
+test("a parent can't be rerun alone, which would keep its rows from its children", async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }]);
+  it.refuse = (url) => (url.includes('page=2') ? 400 : undefined);
+  await it.run('first');
+  const folder = join(it.dir, 'first');
+  await expect(rerunSpec(join(folder, 'list'), {}, {})).rejects.toThrow(`Rerun the whole, ${folder}.`);
+  expect(await rerunSpec(join(folder, 'write'), {}, {})).toMatchObject({ records: [] });
 });
 
 test.each([

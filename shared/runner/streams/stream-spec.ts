@@ -9,7 +9,7 @@ import { descentFrom } from '../../engine/rerun/sent-notes.ts';
 import { linesIn, recordsFor, rowsFor, withNewRecords, writeOnce } from '../../engine/streams/parent-rows.ts';
 import { parentOf, type Streams } from '../../job/compose/selection.ts';
 import type { Job } from '../../job/index.ts';
-import { type RerunChoices, rerunSpec } from '../rerun.ts';
+import { leftIn, type RerunChoices } from '../rerun.ts';
 import type { RunSpec } from '../run-spec.ts';
 import { foldersOf, readKeptRows } from './parent-rows.ts';
 
@@ -30,7 +30,7 @@ export async function ownSpec({ streams, names: _, rerun, input, records, ...sha
   const at = summaries.findLastIndex(Boolean);
   const dir = rerun?.earlier[at];
   const spec: RunSpec = dir
-    ? { ...(await rerunSpec(join(dir, name), rerun, changes)), job }
+    ? { ...(await leftIn(join(dir, name), rerun, changes)), job }
     : { ...changes, job, ...(!job.input && { input, records }) };
   return { spec, summaries, at };
 }

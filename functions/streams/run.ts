@@ -20,8 +20,9 @@ import {
   summaryOfItem,
   withStream,
 } from '../../shared/engine/streams/item.ts';
+import { claimNewRecords } from '../../shared/engine/streams/rerun-claim.ts';
 import { turnKey, writersAmong } from '../../shared/engine/streams/turns.ts';
-import { claimUnstarted, stoppedBeforeStart, unstarted } from '../../shared/engine/streams/unstarted.ts';
+import { stoppedBeforeStart, unstarted } from '../../shared/engine/streams/unstarted.ts';
 import { parentOf } from '../../shared/job/compose/selection.ts';
 import { parseJob } from '../../shared/job/index.ts';
 import type { Stack } from '../load-stack.ts';
@@ -106,7 +107,7 @@ async function mustWait(
   if (wakeUp.generation === 0)
     runtime.log('info', `Waiting for the same stream of run "${other}" to end.`, { run, job });
   if (runtime.clock.now() > turn.until) await stopStreamsRun(runtime, run);
-  await askAgain(runtime, item, name, wakeUp, delivery);
+  await askAgain(runtime, item, name, other, wakeUp, delivery);
   return true;
 }
 
@@ -130,10 +131,10 @@ export async function startStream(
       : withStream(state, name, (each) => ({ ...each, hasBegun: true })),
   );
   const state = item.value as StreamsState;
-  if (!streamIn(state, name)?.hasBegun)
-    return endStream(runtime, bucket, run, name, stoppedBeforeStart(id, job)).then(() => DONE);
+  const { hasBegun, waiting, summary: given } = streamIn(state, name) as Stream;
+  if (!hasBegun)
+    return endStream(runtime, bucket, run, name, stoppedBeforeStart(id, job, waiting?.holder)).then(() => DONE);
   // A late copy of its wake-up must not start a stream that was given up: its children would never get those rows.
-  const { summary: given } = streamIn(state, name) as Stream;
   if (given && !(await statusOf(runtime, id))) return endStream(runtime, bucket, run, name, given).then(() => DONE);
   // By the notifier, as for any stream that ends, so that its failure reaches the alarms.
   const endWith = (summary: Summary) => runtime.notifier.notify(summary, {}).then(() => DONE);
@@ -240,6 +241,6 @@ export async function streamsRerun(
   const request = { caller: { ...caller, job: state.job }, spec, output, trace };
   checkStreamsRequest(request);
   const whole = { summary: summaryOfItem(run, state), workFolder: state.workFolder };
-  await claimUnstarted(runtime.blobs, whole, (name) => jobOf(spec, name), { run: caller.run, again });
+  await claimNewRecords(runtime.blobs, whole, (name) => jobOf(spec, name), { run: caller.run, again });
   return request;
 }

@@ -71,13 +71,14 @@ export async function askAgain(
   { queue, clock }: Runtime,
   item: Item<StreamsState>,
   name: string,
+  holder: string,
   wakeUp: WakeUp,
   { id }: Delivery,
 ): Promise<void> {
   const generation = wakeUp.generation + 1;
   await item.update((state) =>
     (streamIn(state, name)?.waiting?.generation ?? 0) < generation
-      ? withStream(state, name, (stream) => ({ ...stream, waiting: { generation, by: id } }))
+      ? withStream(state, name, (stream) => ({ ...stream, waiting: { generation, by: id, holder } }))
       : undefined,
   );
   const { waiting } = streamIn(item.value, name) ?? {};

@@ -62,6 +62,7 @@ test.each(['is stopped', 'has waited for all its deadlines'])('a waiting run tha
   else it.skip(365 * 86_400_000);
   await it.drain();
   expect(it.notices).toMatchObject([{ run: 'b', status: 'stopped', requests: 0 }]);
+  expect(it.notices[0].streams.list.error.message).toContain('waited for the same stream of run "a"');
 });
 
 test('if a parent gives up on storing its since, the next run stores it first', async () => {

@@ -211,6 +211,19 @@ test('only one rerun starts a child that writes and had not begun', async () => 
   expect(it.written).toEqual([1, 2]);
 });
 
+test("a second rerun is refused if the first may have brought a parent's rows to a child that writes", async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }, { id: 3 }]);
+  it.refuse = (url) => (url.includes('page=2') ? 400 : undefined);
+  await it.run('first');
+  it.refuse = (url) => (url.includes('page=3') ? 400 : undefined);
+  await it.rerun('first', 'one');
+  it.refuse = () => undefined;
+  const refusal = await it.rerun('first', 'two').catch((error) => error);
+  await it.run('next');
+  expect(it.written).toEqual([1, 2, 3]);
+  expect(refusal.message).toMatch(/earlier rerun .*one.* took up the stream write/);
+});
+
 test("a parent can't be rerun alone, which would keep its rows from its children", async () => {
   const it = await syncing([{ id: 1 }, { id: 2 }]);
   it.refuse = (url) => (url.includes('page=2') ? 400 : undefined);

@@ -13,8 +13,8 @@ export interface Stream {
   parent?: string;
   /** For a parent whose runs take turns: the ledger item that says whose turn it is, and how long this one may wait. */
   turn?: { key: string; until: number };
-  /** The last wake-up that was sent to ask for the turn again, and the message that sent it. */
-  waiting?: { generation: number; by: string };
+  /** The last wake-up that was sent to ask for the turn again, the message that sent it, and the run that had the turn. */
+  waiting?: { generation: number; by: string; holder: string };
   hasBegun?: boolean;
   summary?: Summary;
   /** It ended without having stored these watermarks, so whoever takes its turn must. */

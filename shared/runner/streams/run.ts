@@ -14,7 +14,8 @@ import { DEFAULT_STATE, openStateFolder } from '../../adapters/fs/state-folder.t
 import { type Summary, summaryIn } from '../../contracts/messages.ts';
 import { summaryOfStreams } from '../../contracts/streams.ts';
 import { UsageError } from '../../core/errors.ts';
-import { claimUnstarted, stoppedBeforeStart, unstarted } from '../../engine/streams/unstarted.ts';
+import { claimNewRecords } from '../../engine/streams/rerun-claim.ts';
+import { stoppedBeforeStart, unstarted } from '../../engine/streams/unstarted.ts';
 import { keepsState } from '../../job/chain.ts';
 import { onlyStream, parentOf, type Streams, selectStreams } from '../../job/compose/selection.ts';
 import type { Job } from '../../job/index.ts';
@@ -165,7 +166,12 @@ async function claim(run: StreamsRun, id: string): Promise<void> {
   const summary = earlier && (await readSummary(earlier));
   if (!summary || (await recording?.())?.isReplay) return;
   const own = { run: id, name: resolve(out), again: rerun?.again };
-  await claimUnstarted(folderBlobs(earlier), { summary, workFolder: '' }, (name) => streams.jobs.get(name) as Job, own);
+  await claimNewRecords(
+    folderBlobs(earlier),
+    { summary, workFolder: '' },
+    (name) => streams.jobs.get(name) as Job,
+    own,
+  );
 }
 
 async function runInFolder(run: StreamsRun, folder: RunFolder): Promise<Summary | undefined> {

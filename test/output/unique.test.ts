@@ -121,6 +121,14 @@ test('the rows of a record that failed midway are not given again', async () => 
   expect(await next()).toEqual([2]);
 });
 
+test('a failed run remembers its new row, though the one before it had a row twice', async () => {
+  const ids = [1, 1];
+  const { next } = await nightly((page) => (page === 1 ? ids.map((id) => ({ id, at: id })) : undefined));
+  expect(await next()).toEqual([1]);
+  ids.push(2);
+  expect([await next(), await next()]).toEqual([[2], []]);
+});
+
 test.each([false, true])('only the row whose child failed comes again, with its copy (hops: %s)', async (hop) => {
   let failing = '/2';
   const api = await serve(({ path, query }) => {

@@ -83,7 +83,8 @@ export async function joined(state: Ledger, list: RowList | undefined, more: Row
   if (!list || !more) return list ?? more;
   const parts = [...new Map([...list.parts, ...more.parts].map((part) => [part.id, part])).values()];
   const both = { digests: [...new Set([...list.digests, ...more.digests])], parts };
-  if (both.digests.length === list.digests.length && parts.length === list.parts.length) return list;
+  // A list has a digest twice if the API gave that row twice.
+  if (both.digests.length === new Set(list.digests).size && parts.length === list.parts.length) return list;
   const part = endList(both);
   if (part) await storePart(state, part);
   return both;

@@ -43,3 +43,9 @@ test.each([
   expect(saved.positions[0].members).toHaveLength(batch.members.length);
   expect(await nextLease().restore(saved)).toEqual([batch]);
 });
+
+test('a slice of a later format is refused', async () => {
+  const work = new WorkFiles(memoryRuntime().runtime, 'run/', 'owner');
+  await work.blobs.put(work.locate('slice-0-0'), Buffer.from('{"format":3,"firstIndex":0}\n{}'));
+  await expect(new SavedTasks(work, 0).readSlice(0)).rejects.toThrow('format 3, which needs a later Fetchline');
+});

@@ -64,8 +64,13 @@ export function writeSlice(work: WorkFiles, round: number, lane: number, { first
 
 export async function readSlice(work: WorkFiles, round: number, lane: number): Promise<Slice> {
   const lines = (await text(work.blobs.read(locate(work, round, lane)))).split('\n');
-  if (!lines[0]?.startsWith('[')) return { firstIndex: JSON.parse(lines.shift() as string).firstIndex, lines };
   // Format 1 is one JSON value.
-  const [firstIndex, entries] = parseOwnJson<[number, Json[]]>(lines.join('\n'));
-  return { firstIndex, lines: entries.map((entry) => JSON.stringify(entry)) };
+  if (lines[0]?.startsWith('[')) {
+    const [firstIndex, entries] = parseOwnJson<[number, Json[]]>(lines.join('\n'));
+    return { firstIndex, lines: entries.map((entry) => JSON.stringify(entry)) };
+  }
+  const { format, firstIndex } = JSON.parse(lines.shift() as string);
+  if (format > SLICE_FORMAT)
+    throw new Error(`A slice of the input has format ${format}, which needs a later Fetchline.`);
+  return { firstIndex, lines };
 }

@@ -1,6 +1,6 @@
 // How rows of any shape are laid out as a table.
 import { compareNumber } from 'lossless-json';
-import { isExactNumber, isObject, type Json, type JsonObject, parseOwnJson } from '../core/json.ts';
+import { isExactNumber, isObject, type Json, type JsonObject, ownValue, parseOwnJson } from '../core/json.ts';
 import { Expression } from '../expression/expression.ts';
 import type { Job } from '../job/index.ts';
 import { modelsOf } from '../job/paging-models.ts';
@@ -39,7 +39,7 @@ export function addColumns(columns: string[], row: JsonObject): void {
 }
 
 export function cellsOf(columns: string[], row: JsonObject): Json[] {
-  const cells = columns.map((name) => (Object.hasOwn(row, name) ? (row[name] as Json) : null));
+  const cells = columns.map((name) => (ownValue(row, name) ?? null) as Json);
   if (columns.length < MAX_COLUMNS) return cells;
   const rest = Object.entries(row).filter(([key]) => key === OVERFLOW || !setOf(columns).has(key));
   return cells.with(-1, rest.length > 0 ? Object.fromEntries(rest) : null);
@@ -73,4 +73,27 @@ export function widened(type: ColumnType, value: Json): ColumnType {
   const both = [type, other];
   if (both.includes('json')) return 'json';
   return (both.includes('integer') && both.find((each) => each === 'long' || each === 'double')) || 'text';
+}
+
+const SHORT_INTEGER = String.raw`-?\d{1,15}`;
+/** Values that plainly leave a type as it is. The count of escapes bounds the engine's stack. */
+const FITTING: Partial<Record<ColumnType, string>> = {
+  empty: 'null',
+  boolean: 'true|false|null',
+  integer: `${SHORT_INTEGER}|null`,
+  long: `${SHORT_INTEGER}|null`,
+  double: String.raw`-?[\d.]{1,14}|null`,
+  text: String.raw`"[^"\\]*(?:\\.[^"\\]*){0,100}"|null`,
+};
+const MOST_IN_PATTERN = { columns: 200, nameLength: 100 };
+
+/** Matches the JSON of a row that adds no column and widens no type. That takes far less time than parsing it. */
+export function fittingRow(columns: string[], types: ColumnType[]): RegExp | undefined {
+  const isSimple = (name: string, at: number) =>
+    name.length <= MOST_IN_PATTERN.nameLength && FITTING[types[at] ?? 'empty'];
+  if (columns.length > MOST_IN_PATTERN.columns || !columns.every(isSimple)) return undefined;
+  const members = columns.map(
+    (name, at) => `${JSON.stringify(name).replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')}:(?:${FITTING[types[at] ?? 'empty']})`,
+  );
+  return new RegExp(`^\\{${members.join(',')}\\}$`);
 }

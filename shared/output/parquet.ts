@@ -1,7 +1,7 @@
 // Three passes: settle the columns, write the row groups, and write the footer that describes them.
 // Their descriptions grow with the file, so past a limit they are dropped, and the last pass encodes each group again.
 import type { Json, JsonObject } from '../core/json.ts';
-import { addColumns, cellsOf, fixedColumns, objectsIn, widened } from './columns.ts';
+import { addColumns, cellsOf, fittingRow, fixedColumns, objectsIn, widened } from './columns.ts';
 import { storedAs, typesOf } from './declared-types.ts';
 import type { Format } from './format.ts';
 import type { Table } from './parquet-encoding.ts';
@@ -43,7 +43,10 @@ function* cellsIn(columns: string[], rows: string[]): Generator<Json[]> {
 function survey(state: ParquetState, rows: string): void {
   const { columns, types, declared = {} } = state;
   const checks = Object.entries(declared).map(([name, type]) => ({ name, store: storedAs(type) }));
-  for (const row of parsed(rows.split('\t'))) {
+  const all = rows.split('\t');
+  state.rows += all.length;
+  const fits = checks.length === 0 ? fittingRow(columns, types) : undefined;
+  for (const row of parsed(fits ? all.filter((text) => !fits.test(text)) : all)) {
     addColumns(columns, row);
     const cells = cellsOf(columns, row);
     for (let at = 0; at < cells.length; at++) types[at] = widened(types[at] ?? 'empty', cells[at] ?? null);
@@ -51,7 +54,6 @@ function survey(state: ParquetState, rows: string): void {
     for (const { name, store } of checks)
       if (Object.hasOwn(row, name) && row[name] !== null && store(row[name] as Json) === undefined)
         delete declared[name];
-    state.rows++;
   }
 }
 

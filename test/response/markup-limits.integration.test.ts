@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_NESTING } from '../../shared/core/json.ts';
-import { openDocument } from '../../shared/response/markup/document.ts';
+import { openDocument } from '../../shared/response/markup/xml/document.ts';
 import { readItems, readMarkup } from '../../shared/response/markup/index.ts';
-import { libxml2 } from '../../shared/response/markup/libxml2.ts';
+import { libxml2 } from '../../shared/response/markup/xml/libxml2.ts';
 import { checkMarkupOptions } from '../../shared/response/markup/options.ts';
 import { open } from './markup-reader.ts';
 

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { openDocument } from '../../shared/response/markup/document.ts';
+import { openDocument } from '../../shared/response/markup/xml/document.ts';
 
 /** A document that lasts for one test. */
 export async function open(source: string | Buffer, options: any = {}, charset?: string) {

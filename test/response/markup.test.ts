@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { anchorsOf } from '../../shared/response/markup/document.ts';
+import { anchorsOf } from '../../shared/response/markup/xml/document.ts';
 import { checkMarkupOptions } from '../../shared/response/markup/options.ts';
 import { itemsIn, open } from './markup-reader.ts';
 

@@ -2,7 +2,7 @@
 import { asRecordError, type ErrorKind } from '../../core/errors.ts';
 import { startWatchdog } from '../../core/watchdog.ts';
 import type { MediaType } from '../media-type.ts';
-import { type MarkupDocument, openDocument } from './document.ts';
+import { type MarkupDocument, openDocument } from './xml/document.ts';
 import type { MarkupOptions } from './options.ts';
 
 export type Question =

@@ -19,9 +19,9 @@ export async function checkMarkupOptions({ as, xpath, namespaces = {}, fields }:
   }
   // Simple paths are valid, and libxml2 is slow to load.
   if (as === 'html' && simpleQueryOf(xpath, fields)) return;
-  const { parseXml } = await import('./parse-xml.ts');
-  const { rootOf } = await import('./nodes.ts');
-  const { XPaths } = await import('./xpath.ts');
+  const { parseXml } = await import('./xml/parse-xml.ts');
+  const { rootOf } = await import('./xml/nodes.ts');
+  const { XPaths } = await import('./xml/xpath.ts');
   const document = parseXml('<empty/>');
   const xpaths = new XPaths(namespaces);
   const tryOut = (key: string, path: string) => {

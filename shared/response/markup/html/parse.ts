@@ -2,7 +2,7 @@
 import { defaultTreeAdapter, parse, type DefaultTreeAdapterTypes as Tree } from 'parse5';
 import { RecordError } from '../../../core/errors.ts';
 import { MAX_NESTING } from '../../../core/json.ts';
-import { TOO_DEEP } from '../parse-xml.ts';
+import { TOO_DEEP } from '../xml/parse-xml.ts';
 
 const refusal = (reason: string) => new RecordError('parse', `The body can't be read as HTML: ${reason}.`);
 

@@ -1,16 +1,16 @@
 // One parsed XML or HTML body. Nothing can interrupt this work, so a run does it in another process: see `index.ts`.
 import { LRUCache } from 'lru-cache';
 import type { DefaultTreeAdapterTypes as Tree } from 'parse5';
-import { RecordError } from '../../core/errors.ts';
-import { isObject, type Json, type JsonObject } from '../../core/json.ts';
-import type { MediaType } from '../media-type.ts';
-import { markupText } from './charset.ts';
-import { htmlAsXml } from './html/as-xml.ts';
-import { parseHtml } from './html/parse.ts';
-import { hitsOf, type SimplePath, type SimpleQuery, simpleQueryOf, textsOf } from './html/simple-paths.ts';
+import { RecordError } from '../../../core/errors.ts';
+import { isObject, type Json, type JsonObject } from '../../../core/json.ts';
+import type { MediaType } from '../../media-type.ts';
+import { markupText } from '../charset.ts';
+import { htmlAsXml } from '../html/as-xml.ts';
+import { parseHtml } from '../html/parse.ts';
+import { hitsOf, type SimplePath, type SimpleQuery, simpleQueryOf, textsOf } from '../html/simple-paths.ts';
 import { DocumentXPaths } from './namespaces.ts';
 import { type Node, rootOf, topOf } from './nodes.ts';
-import { type MarkupOptions, NEEDS_NODES } from './options.ts';
+import { type MarkupOptions, NEEDS_NODES } from '../options.ts';
 import { entityWarnings, parseXml } from './parse-xml.ts';
 import { documentForm, fieldValue, itemValue, oneOrList, withoutLayout } from './values.ts';
 import type { XPaths } from './xpath.ts';

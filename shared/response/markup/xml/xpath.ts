@@ -1,6 +1,6 @@
 // Compiles and runs XPath 1.0.
 import type { XmlXPath } from 'libxml2-wasm';
-import { RecordError } from '../../core/errors.ts';
+import { RecordError } from '../../../core/errors.ts';
 import { bindings, libxml2, quietly } from './libxml2.ts';
 import type { Node } from './nodes.ts';
 import { tokensOf } from './xpath-tokens.ts';

@@ -1,5 +1,5 @@
 // Nodes become JSON: as text for a field, or in the object form.
-import type { Json } from '../../core/json.ts';
+import type { Json } from '../../../core/json.ts';
 import {
   attributesOf,
   childrenOf,

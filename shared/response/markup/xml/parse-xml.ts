@@ -1,7 +1,7 @@
 // Text becomes a libxml2 document, or a parse error that quotes none of it: it may hold part of a secret.
 import type { XmlDocument, XmlParseError } from 'libxml2-wasm';
-import { RecordError } from '../../core/errors.ts';
-import { MAX_NESTING } from '../../core/json.ts';
+import { RecordError } from '../../../core/errors.ts';
+import { MAX_NESTING } from '../../../core/json.ts';
 import { libxml2 } from './libxml2.ts';
 import { childrenOf, isElement, type Node, rootOf } from './nodes.ts';
 

@@ -1,5 +1,5 @@
 // In XPath 1.0, `//order` never matches in `<orders xmlns="…">`, though that is what anyone who writes it means. Here it does.
-import { RecordError } from '../../core/errors.ts';
+import { RecordError } from '../../../core/errors.ts';
 import { isElement, type Node, namespaceOf } from './nodes.ts';
 import { type Found, XPaths } from './xpath.ts';
 import { tokensOf } from './xpath-tokens.ts';

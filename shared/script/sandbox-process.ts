@@ -1,9 +1,8 @@
 // Scripts run one at a time in a child process. Python's interpreter is native code, which nothing short of a kill
 // can stop and whose crash would end the run; and here a script that loops holds up no request's timers.
-import { type ChildProcess, fork } from 'node:child_process';
-import { extname } from 'node:path';
+import type { ChildProcess } from 'node:child_process';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
+import { forkEntry } from '../core/child-process.ts';
 import { wasEndedByWatchdog } from '../core/watchdog.ts';
 import { bodyLengthOf, type Failure, type Reply, type SandboxRequest, tooSlow } from './protocol.ts';
 
@@ -24,17 +23,7 @@ let isWorking = false;
 let current: ChildProcess | undefined;
 
 function start(): ChildProcess {
-  // The build puts the sandbox's entry beside every chunk, with the same extension.
-  const entry = fileURLToPath(new URL(`sandbox${extname(import.meta.url)}`, import.meta.url));
-  const { LD_LIBRARY_PATH } = process.env;
-  const child = fork(entry, {
-    env: { LD_LIBRARY_PATH },
-    execArgv: [],
-    serialization: 'advanced',
-    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-    // Out of reach of Ctrl-C, after which records in flight still finish. It ends when its channel closes.
-    detached: process.platform !== 'win32',
-  });
+  const child = forkEntry('sandbox', import.meta.url);
   const forget = () => {
     if (current === child) current = undefined;
   };

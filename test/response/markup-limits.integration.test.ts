@@ -2,10 +2,10 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_NESTING } from '../../shared/core/json.ts';
-import { openDocument } from '../../shared/response/markup/xml/document.ts';
 import { readItems, readMarkup } from '../../shared/response/markup/index.ts';
-import { libxml2 } from '../../shared/response/markup/xml/libxml2.ts';
+import { loadLibxml2, openDocument } from '../../shared/response/markup/open.ts';
 import { checkMarkupOptions } from '../../shared/response/markup/options.ts';
+import { libxml2 } from '../../shared/response/markup/xml/libxml2.ts';
 import { open } from './markup-reader.ts';
 
 const nested = (depth: number) => '<a>'.repeat(depth) + '</a>'.repeat(depth);
@@ -60,6 +60,7 @@ test('the deepest document and a very long text are read', async () => {
 });
 
 test('only compiled XPaths are left in libxml2, whether a document is read or refused', async () => {
+  await loadLibxml2();
   libxml2.diag.configure({ enabled: true });
   onTestFinished(() => libxml2.diag.configure({ enabled: false }));
   const read = async (text: string, options: any) =>

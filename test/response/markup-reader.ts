@@ -1,8 +1,9 @@
 import { onTestFinished } from 'vitest';
-import { openDocument } from '../../shared/response/markup/xml/document.ts';
+import { loadLibxml2, openDocument } from '../../shared/response/markup/open.ts';
 
 /** A document that lasts for one test. */
 export async function open(source: string | Buffer, options: any = {}, charset?: string) {
+  await loadLibxml2();
   const markup = openDocument(Buffer.from(source), { essence: '', charset }, { as: 'xml', ...options });
   onTestFinished(markup.dispose);
   return markup;

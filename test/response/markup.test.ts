@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { anchorsOf } from '../../shared/response/markup/xml/document.ts';
 import { checkMarkupOptions } from '../../shared/response/markup/options.ts';
+import { anchorsOf } from '../../shared/response/markup/xml/document.ts';
 import { itemsIn, open } from './markup-reader.ts';
 
 const XSI = 'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"';

@@ -2,8 +2,9 @@
 import { asRecordError, type ErrorKind } from '../../core/errors.ts';
 import { startWatchdog } from '../../core/watchdog.ts';
 import type { MediaType } from '../media-type.ts';
-import { type MarkupDocument, openDocument } from './xml/document.ts';
-import type { MarkupOptions } from './options.ts';
+import type { MarkupDocument } from './document.ts';
+import { loadLibxml2, openDocument } from './open.ts';
+import { hasSimplePaths, type MarkupOptions } from './options.ts';
 
 export type Question =
   | { ask: 'open'; bytes: Buffer; type: MediaType; options: MarkupOptions }
@@ -54,7 +55,11 @@ function answer(question: Question): Answer {
 
 const within = startWatchdog();
 
-process.on('message', ({ questions, timeout }: { questions: Question[]; timeout: number }) => {
+const needsLibxml2 = (question: Question): boolean =>
+  question.ask === 'xpath' || (question.ask === 'open' && !hasSimplePaths(question.options));
+
+process.on('message', async ({ questions, timeout }: { questions: Question[]; timeout: number }) => {
+  if (questions.some(needsLibxml2)) await loadLibxml2();
   process.send?.(within(timeout, () => questions.map(answer)));
 });
 process.send?.('ready');

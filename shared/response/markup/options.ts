@@ -12,13 +12,17 @@ export interface MarkupOptions {
 
 export const NEEDS_NODES = 'response.xpath must pick nodes for response.fields to start from, and it gives a value.';
 
+/** They can be run without libxml2. */
+export const hasSimplePaths = ({ as, xpath, fields }: MarkupOptions): boolean =>
+  as === 'html' && simpleQueryOf(xpath, fields) !== undefined;
+
 /** Tries each XPath on an empty document, so that a mistake is found before any request is sent. */
 export async function checkMarkupOptions({ as, xpath, namespaces = {}, fields }: MarkupOptions): Promise<void> {
   if (as === 'html' && Object.keys(namespaces).length > 0) {
     throw new UsageError('response.namespaces is for XML. In HTML, write names without a prefix, and o:p as o_p.');
   }
   // Simple paths are valid, and libxml2 is slow to load.
-  if (as === 'html' && simpleQueryOf(xpath, fields)) return;
+  if (hasSimplePaths({ as, xpath, fields })) return;
   const { parseXml } = await import('./xml/parse-xml.ts');
   const { rootOf } = await import('./xml/nodes.ts');
   const { XPaths } = await import('./xml/xpath.ts');

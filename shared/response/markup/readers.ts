@@ -1,10 +1,9 @@
 // The processes that markup is read in. A thread won't do: `--max-old-space-size`, which Lambda sets, overrides its
 // heap limit, and one large allocation past that limit ends the whole process.
-import { type ChildProcess, fork } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { totalmem } from 'node:os';
-import { extname } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { forkEntry } from '../../core/child-process.ts';
 
 const MOST_READERS = 4;
 const SLOW_MS = 500;
@@ -32,19 +31,10 @@ export function nextMessage<Message>(child: ChildProcess): Promise<Message | und
 }
 
 async function start(memoryMiB: number): Promise<ChildProcess> {
-  // The build puts this entry beside every chunk, with the same extension.
-  const entry = fileURLToPath(new URL(`markup-reader${extname(import.meta.url)}`, import.meta.url));
-  const child = fork(entry, [String(memoryMiB)], {
-    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
-    execArgv: [`--max-old-space-size=${memoryMiB}`],
-    serialization: 'advanced',
-    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-    // Out of reach of Ctrl-C, after which records in flight still finish. It ends when its channel closes.
-    detached: process.platform !== 'win32',
-  });
+  const child = forkEntry('markup-reader', import.meta.url, [String(memoryMiB)], [`--max-old-space-size=${memoryMiB}`]);
   child.on('error', () => idle.delete(child)).on('exit', () => idle.delete(child));
   if (await nextMessage(child)) return child;
-  throw new Error(`The process that reads XML and HTML did not start (${entry})`);
+  throw new Error(`The process that reads XML and HTML did not start (${child.spawnargs.at(-2)})`);
 }
 
 /** Waits for earlier callers, and gives the function that lets the next one go. */

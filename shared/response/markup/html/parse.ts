@@ -2,7 +2,8 @@
 import { defaultTreeAdapter, parse, type DefaultTreeAdapterTypes as Tree } from 'parse5';
 import { RecordError } from '../../../core/errors.ts';
 import { MAX_NESTING } from '../../../core/json.ts';
-import { TOO_DEEP } from '../xml/parse-xml.ts';
+import { TOO_DEEP } from '../document.ts';
+import { isElement, isText } from './nodes.ts';
 
 const refusal = (reason: string) => new RecordError('parse', `The body can't be read as HTML: ${reason}.`);
 
@@ -31,15 +32,15 @@ const treeAdapter: typeof defaultTreeAdapter = {
 
 /** Makes the tree what XPath sees: a template holds its content, and no text follows another. */
 function normalize(parent: Tree.ParentNode, room: number): void {
-  if ('content' in parent) parent.childNodes = parent.content.childNodes;
+  if (parent.nodeName === 'template' && 'content' in parent) parent.childNodes = parent.content.childNodes;
   let kept = 0;
   let before: Tree.ChildNode | undefined;
   for (const child of parent.childNodes) {
-    if (before && 'value' in before && 'value' in child) {
+    if (before && isText(child) && isText(before)) {
       before.value += child.value;
       continue;
     }
-    if ('tagName' in child) {
+    if (isElement(child)) {
       // Mending misnested tags can leave the tree deeper than the parser's stack ever was.
       if (room === 0) throw refusal(TOO_DEEP);
       normalize(child, room - 1);

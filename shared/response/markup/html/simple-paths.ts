@@ -2,6 +2,7 @@
 // parsing it. test/response/markup-html.test.ts holds the two equal.
 import type { DefaultTreeAdapterTypes as Tree } from 'parse5';
 import { xmlText } from './characters.ts';
+import { isElement, isText } from './nodes.ts';
 
 type Test = (node: Tree.Node) => boolean;
 
@@ -32,9 +33,6 @@ const STEP = new RegExp(
 );
 /** Each step is a bit of a small integer. */
 const MOST_STEPS = 24;
-
-const isElement = (node: Tree.Node): node is Tree.Element => 'tagName' in node;
-const isText = (node: Tree.Node): node is Tree.TextNode => node.nodeName === '#text';
 
 function attributeOf(node: Tree.Node, wanted: string): string | undefined {
   if (!isElement(node)) return undefined;

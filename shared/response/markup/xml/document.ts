@@ -1,32 +1,16 @@
-// One parsed XML or HTML body. Nothing can interrupt this work, so a run does it in another process: see `index.ts`.
+// A document in libxml2.
+
 import { LRUCache } from 'lru-cache';
-import type { DefaultTreeAdapterTypes as Tree } from 'parse5';
 import { RecordError } from '../../../core/errors.ts';
-import { isObject, type Json, type JsonObject } from '../../../core/json.ts';
-import type { MediaType } from '../../media-type.ts';
-import { markupText } from '../charset.ts';
-import { htmlAsXml } from '../html/as-xml.ts';
-import { parseHtml } from '../html/parse.ts';
-import { hitsOf, type SimplePath, type SimpleQuery, simpleQueryOf, textsOf } from '../html/simple-paths.ts';
+import { isObject, type Json } from '../../../core/json.ts';
+import { itemsOf, type MarkupDocument } from '../document.ts';
+import { type MarkupOptions, NEEDS_NODES } from '../options.ts';
 import { DocumentXPaths } from './namespaces.ts';
 import { type Node, rootOf, topOf } from './nodes.ts';
-import { type MarkupOptions, NEEDS_NODES } from '../options.ts';
 import { entityWarnings, parseXml } from './parse-xml.ts';
-import { documentForm, fieldValue, itemValue, oneOrList, withoutLayout } from './values.ts';
+import { documentForm, fieldValue, itemValue, withoutLayout } from './values.ts';
 import type { XPaths } from './xpath.ts';
 import { continuesPath, expectsValue, tokensOf } from './xpath-tokens.ts';
-
-export interface MarkupDocument {
-  /** XML: the document's object form. HTML: the text. */
-  body(): Json;
-  /** One for each match of `xpath`. With `fields` and no `xpath`, the root is the one match. */
-  items(): Json[];
-  /** For `$xpath()`: text, a number or a boolean. Nodes are read as a field's are. */
-  xpath(path: string): Json;
-  warnings: string[];
-  /** The document lives in WebAssembly memory, which the garbage collector doesn't count. */
-  dispose(): void;
-}
 
 /** A root such as S3's `Error`, or a SOAP fault. */
 const ERROR_DOCUMENT = `/*[contains(' error Error ERROR ErrorResponse fault Fault ', concat(' ', local-name(), ' '))]
@@ -77,31 +61,6 @@ function fieldReader(path: string, xpaths: XPaths): (match: Node) => Json {
   };
 }
 
-/** One item for each match. */
-function itemsOf<Match>(matches: Match[], readers: [name: string, read: (match: Match) => Json][]): Json[] {
-  // Unlike assignment to an empty object, this makes `__proto__` an ordinary key.
-  const blank: JsonObject = Object.fromEntries(readers.map(([name]) => [name, null]));
-  const fields = readers.map(([name, read]) => ({ name, read }));
-  return matches.map((match) => {
-    const item = { ...blank };
-    for (const { name, read } of fields) item[name] = read(match);
-    return item;
-  });
-}
-
-function simpleItems(tree: Tree.Document, { matches, fields }: SimpleQuery): Json[] {
-  function readerOf(path: SimplePath): (match: Tree.ParentNode) => Json {
-    const read = (start: Tree.ParentNode) => oneOrList(textsOf(hitsOf(path, start)));
-    if (!path.isAbsolute) return read;
-    const value = read(tree);
-    return () => value;
-  }
-  return itemsOf(
-    hitsOf(matches, tree) as Tree.Element[],
-    fields.map(([name, path]) => [name, readerOf(path)]),
-  );
-}
-
 const isBlank = (item: Json): boolean => isObject(item) && Object.values(item).every((value) => value === null);
 
 const HTML_NAME = /(^|:)(html|body|div|span|table|tbody|tr|td|ul|ol|li|h[1-6]|p|a|class)$/;
@@ -111,7 +70,7 @@ const expectsHtml = ({ xpath = '', fields = {} }: MarkupOptions): boolean =>
   (xpath ? [xpath] : Object.values(fields)).flatMap(tokensOf).some(({ text }) => HTML_NAME.test(text));
 
 /** `text` is XML, which for an HTML page is what `htmlAsXml` made of it. */
-function openXml(text: string, options: MarkupOptions): MarkupDocument {
+export function openXml(text: string, options: MarkupOptions): MarkupDocument {
   const isHtml = options.as === 'html';
   const document = isHtml ? parseXml(text, false) : parseXml(text);
   const top = topOf(document);
@@ -155,25 +114,3 @@ function openXml(text: string, options: MarkupOptions): MarkupDocument {
     },
   };
 }
-
-function openHtml(text: string, options: MarkupOptions): MarkupDocument {
-  const tree = parseHtml(text);
-  let copy: MarkupDocument | undefined;
-  function asXml(): MarkupDocument {
-    copy ??= openXml(htmlAsXml(tree), options);
-    return copy;
-  }
-  return {
-    body: () => text,
-    items() {
-      const query = simpleQueryOf(options.xpath, options.fields);
-      return query ? simpleItems(tree, query) : asXml().items();
-    },
-    xpath: (path) => asXml().xpath(path),
-    warnings: [],
-    dispose: () => copy?.dispose(),
-  };
-}
-
-export const openDocument = (bytes: Buffer, type: MediaType, options: MarkupOptions): MarkupDocument =>
-  (options.as === 'html' ? openHtml : openXml)(markupText(bytes, type, options.as), options);

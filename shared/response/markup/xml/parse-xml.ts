@@ -1,7 +1,9 @@
 // Text becomes a libxml2 document, or a parse error that quotes none of it: it may hold part of a secret.
+
 import type { XmlDocument, XmlParseError } from 'libxml2-wasm';
 import { RecordError } from '../../../core/errors.ts';
 import { MAX_NESTING } from '../../../core/json.ts';
+import { TOO_DEEP } from '../document.ts';
 import { libxml2 } from './libxml2.ts';
 import { childrenOf, isElement, type Node, rootOf } from './nodes.ts';
 
@@ -13,8 +15,6 @@ const OPTIONS =
   ParseOption.XML_PARSE_NOCDATA |
   ParseOption.XML_PARSE_IGNORE_ENC | // The text is already decoded.
   ParseOption.XML_PARSE_HUGE; // Allows a text of over 10 MB, such as an attachment in base64.
-
-export const TOO_DEEP = `it is nested more than ${MAX_NESTING} levels deep`;
 
 const REASONS: [RegExp, string][] = [
   [/^Excessive depth/, TOO_DEEP],

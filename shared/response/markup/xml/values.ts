@@ -1,5 +1,7 @@
 // Nodes become JSON: as text for a field, or in the object form.
+
 import type { Json } from '../../../core/json.ts';
+import { oneOrList } from '../document.ts';
 import {
   attributesOf,
   childrenOf,
@@ -19,8 +21,6 @@ const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
 
 const saysNil = (attribute: Node) =>
   namespaceOf(attribute) === XSI && localNameOf(attribute) === 'nil' && /^\s*(true|1)\s*$/.test(contentOf(attribute));
-
-export const oneOrList = (values: Json[]): Json => (values.length > 1 ? values : (values[0] ?? null));
 
 /** The white space between tags is layout, not a hit. */
 export const withoutLayout = (nodes: Node[]): Node[] =>

@@ -6,6 +6,7 @@ import type { HttpRequest } from '../request/request.ts';
 import type { IdChecksums, Items } from '../response/items.ts';
 import type { Script } from '../script/index.ts';
 import type { ResponseHeaders } from '../transport/undici/wire.ts';
+import type { Tail } from './next-page/tail.ts';
 
 export interface Position {
   name: string;
@@ -41,8 +42,8 @@ export interface Learned {
   firstFields?: string;
   /** Whether a new page has begun with the same id as the one before it. Undefined until two have been compared. */
   reusesIds?: boolean;
-  /** The latest items' checksums, to know them if they come again. */
-  tail?: string;
+  /** The latest items, to know them if they come again. As text, it is their checksums. */
+  tail?: Tail | string;
   /** For offsets and page numbers: the one that paging began at. */
   first?: number;
   /** How far the total has risen, and how much of that was on pages which had been read by then. */
@@ -68,6 +69,8 @@ export interface Page {
   /** Where it came from, after redirects. */
   url: URL;
   headers: ResponseHeaders;
+  /** The size of its body. */
+  bytes: number;
   /** Undefined if the job picks none. */
   items: Items | undefined;
   /** The page size that the job asks for. */

@@ -8,6 +8,10 @@ export const idFieldOf = (item: Json | undefined): string | undefined =>
 export const hasId = (item: Json | undefined): boolean =>
   isObject(item) && (Object.hasOwn(item, 'id') || idFieldOf(item) !== undefined);
 
+/** Items with two such ids differ. An id with a query may differ only in its signature. */
+export const isPlainId = (id: unknown): boolean =>
+  typeof id === 'number' || (typeof id === 'string' && !id.includes('?'));
+
 /** Last words of the names of fields that may differ each time an item is read. */
 const VOLATILE_WORDS =
   'Url Link Sig Signature Token Nonce Expires Expiry ExpiresAt ExpiresIn Fetched FetchedAt RetrievedAt ServerTime RequestId Ago Views Likes Hits Downloads Count';

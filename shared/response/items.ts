@@ -3,13 +3,12 @@ import { RecordError } from '../core/errors.ts';
 import { isObject, type Json, type JsonObject } from '../core/json.ts';
 import type { Expression, Scope } from '../expression/expression.ts';
 import { errorIn } from './error-reply.ts';
-import { checksumOf, identityOf, idFieldOf } from './identity.ts';
+import { checksumOf, identityOf, idFieldOf, isPlainId } from './identity.ts';
 
 /** Items with distinct ids are different items, even if two of their checksums happen to be equal. */
 function haveDistinctIds(items: Json[]): boolean {
   const ids = items.map((item) => (item as JsonObject | null)?.id);
-  const isKept = (id: unknown): boolean => typeof id === 'number' || (typeof id === 'string' && !id.includes('?'));
-  return ids.every(isKept) && new Set(ids).size === ids.length;
+  return ids.every(isPlainId) && new Set(ids).size === ids.length;
 }
 
 interface IdList {

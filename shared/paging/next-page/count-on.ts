@@ -2,8 +2,10 @@
 
 import { RecordError } from '../../core/errors.ts';
 import { hasId } from '../../response/identity.ts';
+import { Items } from '../../response/items.ts';
 import type { CountedNext, Learned, Page, PagesAhead } from '../paginator.ts';
-import { areDistinct, checksumsOf, overlapOf, pack, unpack } from './overlap.ts';
+import { areDistinct, pack, unpack } from './overlap.ts';
+import { Tail } from './tail.ts';
 
 export interface Totals {
   total?: number;
@@ -75,8 +77,8 @@ export function countOn(
   before: Learned,
   isEstimate: boolean,
 ): Counted {
-  const checksums = checksumsOf(page.items);
-  const [count, tail] = [checksums.length, unpack(before.tail)];
+  const { items = new Items([]), bytes } = page;
+  const [count, tail] = [items.values.length, Tail.from(before.tail)];
   const first = before.first ?? asked - (by === 'offset' ? before.received : page.number - 1);
   const pageSize = Math.max(before.firstCount, count) || size || page.size || 1;
   const { origin, itemsBefore, cursorAt } = scaleOf(by, first, pageSize);
@@ -95,27 +97,27 @@ export function countOn(
   const totals = { first, total, totalPages };
 
   if (change < 0 && start > begin && !isEstimate) {
-    if (!areDistinct(tail)) throw slidPast(page);
+    if (!areDistinct(tail.checksums)) throw slidPast(page);
     // One item further than the fall, so that the page must hold an item that is known.
     const next = Math.max(first, cursorAt(start + change - 1));
     const isTailWhole = before.rewind ? !before.rewind.needsKnownItem : tail.length >= start - begin;
-    const known = pack([...unpack(before.rewind?.known), ...tail]);
+    const known = pack([...unpack(before.rewind?.known), ...tail.checksums]);
     const rewind = { known, needsKnownItem: next > first || !isTailWhole };
     const learned = { ...totals, tail: undefined, rewind };
     return { next, skip: count, remains: true, uncounted: begin, isRevisit: true, learned };
   }
 
   const risen = (before.risen ?? 0) + (before.first === undefined ? 0 : Math.max(0, change));
-  const isIdentified = hasId(page.items?.values[0]);
+  const isIdentified = hasId(items.values[0]);
   let { added = 0 } = before;
   let skip = 0;
-  if (before.rewind) skip = knownItems(page, checksums, before.rewind);
-  else if (isIdentified || (areDistinct(tail) && areDistinct(checksums))) {
+  if (before.rewind) skip = knownItems(page, items.identities, before.rewind);
+  else if (isIdentified || (areDistinct(tail.checksums) && areDistinct(items.identities))) {
     // A page that the server left items out of moves the offset by too little.
     const wasShort = by === 'offset' && (before.lastCount ?? 0) < Math.max(pageSize, (isIdentified && page.size) || 0);
-    const pushedBack = risen > added ? upToLastKnown(tail, checksums) : 0;
+    const pushedBack = risen > added ? upToLastKnown(tail.checksums, items.identities) : 0;
     if (pushedBack > 0 && pushedBack <= risen - added) [skip, added] = [pushedBack, added + pushedBack];
-    else if (total === undefined || risen > 0 || wasShort || isEstimate) skip = overlapOf(tail, checksums);
+    else if (total === undefined || risen > 0 || wasShort || isEstimate) skip = tail.overlapWith(items);
   }
 
   const uncounted = begin + added;
@@ -148,8 +150,8 @@ export function countOn(
       ...totals,
       risen: risen || undefined,
       added: added || undefined,
-      tail: pack(
-        tail.concat(before.rewind ? checksums : checksums.slice(skip)),
+      tail: tail.with(
+        { items, start: before.rewind ? 0 : skip, bytes },
         Math.max(LEAST_IN_TAIL, PAGES_IN_TAIL * pageSize),
       ),
       rewind: isRewinding && before.rewind ? { known: before.rewind.known, needsKnownItem: false } : undefined,

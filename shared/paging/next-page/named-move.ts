@@ -5,9 +5,9 @@ import type { Items } from '../../response/items.ts';
 import type { Learned, NamedNext } from '../paginator.ts';
 import { fingerprintOf, hasSeen, withSeen, withSeenLater } from '../seen-pages.ts';
 import type { Evidence, Move } from './evidence.ts';
-import { checksumsOf, overlapOf, pack, unpack } from './overlap.ts';
 import { BARREN_PAGES, checkLikelyRepeat, checkRepeat, isFull, repeated } from './repeats.ts';
 import { hasSameItems } from './same-ids.ts';
+import { Tail } from './tail.ts';
 
 /** A field's value as a cursor may spell it: an ISO 8601 time may be sent as an epoch time. */
 function spellingsOf(field: Json | undefined): string[] {
@@ -77,9 +77,12 @@ export function namedMove(evidence: Evidence, { by, next, isPromised, ahead, lea
     checkLikelyRepeat(evidence, remains);
     return { ...move, next: undefined, skip: items.length, isRepeat: true };
   }
-  if (before.tail) move.skip = overlapOf(unpack(before.tail), checksumsOf(page.items));
+  if (before.tail && page.items) move.skip = Tail.from(before.tail).overlapWith(page.items);
   if (isStuck && !isLast && move.skip > 0 && move.skip === items.length) throw repeated(evidence, isFull(page));
-  if (isFieldOf(items.at(-1), next, evidence))
-    learned.tail = pack([...unpack(before.tail), ...checksumsOf(page.items).slice(move.skip)], 2 * items.length);
+  if (page.items && isFieldOf(items.at(-1), next, evidence))
+    learned.tail = Tail.from(before.tail).with(
+      { items: page.items, start: move.skip, bytes: page.bytes },
+      2 * items.length,
+    );
   return move;
 }

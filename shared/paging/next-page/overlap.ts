@@ -1,9 +1,6 @@
 // Knows items that come a second time, by the checksums of the latest ones.
-import type { Items } from '../../response/items.ts';
 
-const MOST_IN_TAIL = 1000;
-
-export const checksumsOf = (items: Items | undefined): number[] => items?.identities ?? [];
+export const MOST_IN_TAIL = 1000;
 
 export function unpack(tail = ''): number[] {
   const bytes = Buffer.from(tail, 'base64');
@@ -12,9 +9,9 @@ export function unpack(tail = ''): number[] {
   return checksums;
 }
 
-/** The last `most` of them, as text that is short enough to be saved with every request. */
-export function pack(checksums: number[], most = MOST_IN_TAIL): string {
-  const kept = checksums.slice(-Math.min(most, MOST_IN_TAIL));
+/** The latest of them, as text that is short enough to be saved with every request. */
+export function pack(checksums: number[]): string {
+  const kept = checksums.slice(-MOST_IN_TAIL);
   const bytes = Buffer.allocUnsafe(4 * kept.length);
   for (let at = 0; at < kept.length; at++) bytes.writeUInt32LE(kept[at] as number, 4 * at);
   return bytes.toString('base64');

@@ -36,6 +36,7 @@ function pageOf(exchange: Answered, items: Items | undefined, scope: Scope): Pag
     url,
     request,
     headers,
+    bytes: content.bytes.length,
     items,
     size: pager.size,
     scope: {

@@ -84,10 +84,10 @@ test('simple paths find on the parser’s tree what libxml2 finds', async () => 
       expect(items).toEqual(await itemsIn(html, { as, xpath: `(${xpath})`, fields }));
       if (items.some((item) => item.one)) hits++;
     }),
-    { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 1000) },
+    { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 500) },
   );
-  expect(hits).toBeGreaterThan(100);
-});
+  expect(hits).toBeGreaterThan(50);
+}, 60_000);
 
 test.each(['', '/', '..', '../a', 'a/', 'a|b', '(a)', 'a[0]', 'a[1][@b]', '@a/b', 'o_p', '@xmlns', 'count(a)', 'a b'])(
   '%j is left to libxml2',

@@ -1,20 +1,5 @@
-// One parsed XML or HTML body. Nothing can interrupt this work, so a run does it in another process: see `index.ts`.
-import { LRUCache } from 'lru-cache';
-import type { DefaultTreeAdapterTypes as Tree } from 'parse5';
-import { RecordError } from '../../core/errors.ts';
-import { isObject, type Json, type JsonObject } from '../../core/json.ts';
-import type { MediaType } from '../media-type.ts';
-import { markupText } from './charset.ts';
-import { htmlAsXml } from './html/as-xml.ts';
-import { parseHtml } from './html/parse.ts';
-import { hitsOf, type SimplePath, type SimpleQuery, simpleQueryOf, textsOf } from './html/simple-paths.ts';
-import { DocumentXPaths } from './namespaces.ts';
-import { type Node, rootOf, topOf } from './nodes.ts';
-import { type MarkupOptions, NEEDS_NODES } from './options.ts';
-import { entityWarnings, parseXml } from './parse-xml.ts';
-import { documentForm, fieldValue, itemValue, oneOrList, withoutLayout } from './values.ts';
-import type { XPaths } from './xpath.ts';
-import { continuesPath, expectsValue, tokensOf } from './xpath-tokens.ts';
+// What a parsed XML or HTML body gives. Nothing can interrupt that work, so a run does it in another process: see `index.ts`.
+import { type Json, type JsonObject, MAX_NESTING } from '../../core/json.ts';
 
 export interface MarkupDocument {
   /** XML: the document's object form. HTML: the text. */
@@ -28,57 +13,12 @@ export interface MarkupDocument {
   dispose(): void;
 }
 
-/** A root such as S3's `Error`, or a SOAP fault. */
-const ERROR_DOCUMENT = `/*[contains(' error Error ERROR ErrorResponse fault Fault ', concat(' ', local-name(), ' '))]
-  | /*[local-name() = 'Envelope']/*[local-name() = 'Body']/*[local-name() = 'Fault']`;
+export const TOO_DEEP = `it is nested more than ${MAX_NESTING} levels deep`;
 
-// `../title` looks through all of a match's siblings, so running it for each of 40,000 would take a minute.
-// It gives the same value for matches that share a parent: that parent is its anchor.
-const CLIMB =
-  /^(?:(?:\.\.|(?:parent|ancestor) :: \S+(?: \( \))?(?: \[ \d+ \])?)(?: \/ (?=\.\.|(?:parent|ancestor) ::))?)+/;
-
-/**
- * Paths from a match to the only nodes that `path` starts from. None for a path from the top of the document.
- * `undefined` if it reads the match itself.
- */
-export function anchorsOf(path: string): string[] | undefined {
-  const tokens = tokensOf(path);
-  const texts = tokens.map(({ text }) => text);
-  const anchors: string[] = [];
-  let predicates = 0;
-  for (const [index, { text, role }] of tokens.entries()) {
-    predicates += Number(text === '[') - Number(text === ']');
-    const before = tokens[index - 1];
-    // Inside a predicate, paths start from the node that is being tested.
-    if (predicates > 0 || continuesPath(before) || !expectsValue(before)) continue;
-    const climb = texts.slice(index).join(' ').match(CLIMB)?.[0];
-    // Such as name() and text(), which read the match without naming it.
-    const readsMatch = role === 'call' && (texts[index + 2] === ')' || /^(lang|processing-instruction)$/.test(text));
-    if (climb) anchors.push(climb);
-    else if (readsMatch || role === 'name' || role === 'axis' || text === '.' || text === '@') return undefined;
-  }
-  return anchors;
-}
-
-const knownAnchors = new LRUCache<string, { anchors?: string[] }>({
-  max: 1000,
-  memoMethod: (path) => ({ anchors: anchorsOf(path) }),
-});
-
-function fieldReader(path: string, xpaths: XPaths): (match: Node) => Json {
-  const read = (match: Node) => fieldValue(xpaths.evaluate(path, match));
-  const { anchors } = knownAnchors.memo(path);
-  if (!anchors) return read;
-  const known = new Map<string, Json>();
-  return (match) => {
-    const key = anchors.map((anchor) => xpaths.evaluate(anchor, match)).join(';');
-    if (!known.has(key)) known.set(key, read(match));
-    return known.get(key) ?? null;
-  };
-}
+export const oneOrList = (values: Json[]): Json => (values.length > 1 ? values : (values[0] ?? null));
 
 /** One item for each match. */
-function itemsOf<Match>(matches: Match[], readers: [name: string, read: (match: Match) => Json][]): Json[] {
+export function itemsOf<Match>(matches: Match[], readers: [name: string, read: (match: Match) => Json][]): Json[] {
   // Unlike assignment to an empty object, this makes `__proto__` an ordinary key.
   const blank: JsonObject = Object.fromEntries(readers.map(([name]) => [name, null]));
   const fields = readers.map(([name, read]) => ({ name, read }));
@@ -88,92 +28,3 @@ function itemsOf<Match>(matches: Match[], readers: [name: string, read: (match: 
     return item;
   });
 }
-
-function simpleItems(tree: Tree.Document, { matches, fields }: SimpleQuery): Json[] {
-  function readerOf(path: SimplePath): (match: Tree.ParentNode) => Json {
-    const read = (start: Tree.ParentNode) => oneOrList(textsOf(hitsOf(path, start)));
-    if (!path.isAbsolute) return read;
-    const value = read(tree);
-    return () => value;
-  }
-  return itemsOf(
-    hitsOf(matches, tree) as Tree.Element[],
-    fields.map(([name, path]) => [name, readerOf(path)]),
-  );
-}
-
-const isBlank = (item: Json): boolean => isObject(item) && Object.values(item).every((value) => value === null);
-
-const HTML_NAME = /(^|:)(html|body|div|span|table|tbody|tr|td|ul|ol|li|h[1-6]|p|a|class)$/;
-
-/** XHTML is XML, and a job may read it so on purpose. */
-const expectsHtml = ({ xpath = '', fields = {} }: MarkupOptions): boolean =>
-  (xpath ? [xpath] : Object.values(fields)).flatMap(tokensOf).some(({ text }) => HTML_NAME.test(text));
-
-/** `text` is XML, which for an HTML page is what `htmlAsXml` made of it. */
-function openXml(text: string, options: MarkupOptions): MarkupDocument {
-  const isHtml = options.as === 'html';
-  const document = isHtml ? parseXml(text, false) : parseXml(text);
-  const top = topOf(document);
-  const xpaths = new DocumentXPaths(top, isHtml ? '' : text, options.namespaces);
-
-  /** Finding nothing is what an empty page looks like, but also what the wrong document does. */
-  function refuseWrongDocument(): void {
-    if (document.root.name.toLowerCase() === 'html' && !expectsHtml(options))
-      throw new RecordError('parse', 'The body is an HTML page, not the XML that the job reads. Is it a login page?');
-    const error = !options.hasErrorRule && xpaths.evaluate(`name(${ERROR_DOCUMENT})`, top);
-    if (error)
-      throw new RecordError('parse', `The body is an XML error, not items: see its <${error}>. error.if can judge it.`);
-    if (options.xpath) xpaths.refuseOtherNamespace(options.xpath);
-  }
-
-  function items(): Json[] {
-    const found = xpaths.evaluate(options.xpath ?? '/*', top);
-    if (!Array.isArray(found)) {
-      if (options.fields) throw new RecordError('parse', NEEDS_NODES);
-      return [fieldValue(found)];
-    }
-    const matches = withoutLayout(found);
-    const picked = options.fields
-      ? itemsOf(
-          matches,
-          Object.entries(options.fields).map(([name, path]) => [name, fieldReader(path, xpaths)]),
-        )
-      : matches.map(itemValue);
-    if (!isHtml && (options.xpath ? picked.length === 0 : picked.every(isBlank))) refuseWrongDocument();
-    return picked;
-  }
-
-  return {
-    body: () => documentForm(rootOf(document)),
-    items,
-    xpath: (path) => fieldValue(xpaths.evaluate(path, topOf(document))),
-    warnings: isHtml ? [] : entityWarnings(document, text),
-    dispose() {
-      xpaths.dispose();
-      document.dispose();
-    },
-  };
-}
-
-function openHtml(text: string, options: MarkupOptions): MarkupDocument {
-  const tree = parseHtml(text);
-  let copy: MarkupDocument | undefined;
-  function asXml(): MarkupDocument {
-    copy ??= openXml(htmlAsXml(tree), options);
-    return copy;
-  }
-  return {
-    body: () => text,
-    items() {
-      const query = simpleQueryOf(options.xpath, options.fields);
-      return query ? simpleItems(tree, query) : asXml().items();
-    },
-    xpath: (path) => asXml().xpath(path),
-    warnings: [],
-    dispose: () => copy?.dispose(),
-  };
-}
-
-export const openDocument = (bytes: Buffer, type: MediaType, options: MarkupOptions): MarkupDocument =>
-  (options.as === 'html' ? openHtml : openXml)(markupText(bytes, type, options.as), options);

@@ -166,6 +166,8 @@ export function scopeAfter({ scope, task, redactor }: Attempt, result: Result, m
     error,
     file,
     result,
+    // Adding it to a copy would make that copy slow to read.
+    item: undefined,
     [BINDINGS]: markup ? { xpath } : NO_MARKUP,
   };
 }

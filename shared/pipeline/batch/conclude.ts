@@ -170,7 +170,7 @@ async function acceptEach(context: TaskContext, verdict: Accepted): Promise<Divi
   }
 
   const needsResult = !(rules.results || job.output.row) || reads([job.output, rules, job.incremental], 'result');
-  const scope = Object.assign({ item: undefined }, verdict.scope);
+  const scope = { ...verdict.scope };
   /** One scope is filled again for each record. */
   const scopeAt = (at: number): Scope => {
     scope.record = records[at];

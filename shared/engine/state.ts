@@ -72,6 +72,8 @@ export interface Merging {
   result: Notice['result'];
   timeline: Timeline;
   parts: Stored<Cursor[]>;
+  /** Those whose parts are not in `parts` yet. */
+  manifests?: string[];
   /** Absent until the merge first saves its place. */
   progress?: Stored<{ cursors: Cursor[]; outputs: OutputsState }>;
 }

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { WriteBuffer } from '../../shared/engine/lane/write-buffer.ts';
 import { entriesIn, entriesOf } from '../../shared/engine/merge/entries.ts';
 import { Merge } from '../../shared/engine/merge/merge.ts';
-import { allParts, type PartList, withEntries } from '../../shared/engine/merge/parts.ts';
+import { type PartList, readManifests, withEntries } from '../../shared/engine/merge/parts.ts';
 import { WorkFiles } from '../../shared/engine/work-files.ts';
 import { firstTask } from '../../shared/pipeline/task.ts';
 import { memoryBlobs } from './memory-runtime.ts';
@@ -25,10 +25,13 @@ test('entries come out in order, however they were dealt into parts and wherever
         list = await withEntries(work, list, unsaved);
       }
 
-      let merge = new Merge(work, [
-        { entries: list.entries },
-        ...(await allParts(work, list)).map((part) => ({ ...part, offset: 0 })),
-      ]);
+      const parts = [...list.parts];
+      for (let unread = list.manifest ? [list.manifest] : []; unread.length > 0; ) {
+        const read = await readManifests(work, unread, () => stopEvery % 2 === 0);
+        parts.push(...read.parts);
+        unread = read.unread;
+      }
+      let merge = new Merge(work, [{ entries: list.entries }, ...parts.map((part) => ({ ...part, offset: 0 }))]);
       const merged: string[] = [];
       for (let calls = 1, next = await merge.next(); next; next = await merge.next()) {
         merged.push(...entriesIn(next));

@@ -81,12 +81,18 @@ export async function withEntries(
   return withParts(work, { ...list, entries: [] }, [part]);
 }
 
-export async function allParts(work: WorkFiles, list: PartList): Promise<Part[]> {
-  const parts = [...list.parts];
-  for (let { manifest } = list; manifest; ) {
-    const older = await work.load<PartList>({ blob: manifest });
-    parts.push(...older.parts);
-    manifest = older.manifest;
-  }
-  return parts;
+/** Follows each chain of manifests to its end, or until `mustStop`. `unread` is where the chains go on. */
+export async function readManifests(
+  work: WorkFiles,
+  manifests: string[],
+  mustStop: () => boolean,
+): Promise<{ parts: Part[]; unread: string[] }> {
+  const lists: PartList[] = [];
+  let unread = manifests;
+  do {
+    const older = await Promise.all(unread.map((blob) => work.load<PartList>({ blob })));
+    lists.push(...older);
+    unread = older.flatMap(({ manifest }) => manifest ?? []);
+  } while (unread.length > 0 && !mustStop());
+  return { parts: lists.flatMap(({ parts }) => parts), unread };
 }

@@ -9,7 +9,7 @@ import { Merge } from '../merge/merge.ts';
 import { listsNewRows } from '../merge/new-rows.ts';
 import { Outputs } from '../merge/outputs.ts';
 import type { Cursor } from '../merge/part-reader.ts';
-import { allParts } from '../merge/parts.ts';
+import { type Part, readManifests } from '../merge/parts.ts';
 import { saveJob } from '../rerun/rerun-tasks.ts';
 import { mustLeave, type PhaseEnd, type Run } from '../run.ts';
 import type { Merging, Plan, Publishing, RunState } from '../state.ts';
@@ -18,11 +18,13 @@ import { sumOf } from './tally.ts';
 import { saveTimeline } from './timeline.ts';
 import { HELD_WATERMARKS_FILE, storeWatermarks } from './watermarks.ts';
 
+const fromStart = (part: Part): Cursor => ({ ...part, offset: 0 });
+
 export async function beginMerge(run: Run, plan: Plan, lanes: LaneState[], stop: string | undefined): Promise<Merging> {
-  const lists = await Promise.all(lanes.map(({ output }) => allParts(run.work, output)));
+  const manifests = lanes.flatMap(({ output }) => output.manifest ?? []);
   const parts: Cursor[] = [
     ...lanes.map(({ output: { entries } }) => ({ entries })),
-    ...lists.flat().map((part) => ({ ...part, offset: 0 })),
+    ...lanes.flatMap(({ output }) => output.parts.map(fromStart)),
   ];
   const tally = sumOf(lanes.map((lane) => lane.tally));
   return {
@@ -32,14 +34,27 @@ export async function beginMerge(run: Run, plan: Plan, lanes: LaneState[], stop:
     timeline: tally.timeline,
     keepsSince: hasMisspeltPath(tally) || undefined,
     parts: await run.work.store(parts),
+    manifests: manifests.length > 0 ? manifests : undefined,
   };
+}
+
+/** A long run has thousands of manifests, each of which names the one before, so this may take several invocations. */
+async function withManifestsRead(run: Run, phase: Merging): Promise<Merging> {
+  if (!phase.manifests) return phase;
+  const { work } = run;
+  run.hasProgressed = true;
+  const { parts, unread } = await readManifests(work, phase.manifests, () => mustLeave(run, 0));
+  const cursors = [...(await work.load(phase.parts)), ...parts.map(fromStart)];
+  return { ...phase, parts: await work.store(cursors), manifests: unread.length > 0 ? unread : undefined };
 }
 
 export async function merge(
   run: Run,
-  phase: Merging,
+  begun: Merging,
   commit: (phase: Merging) => Promise<void>,
 ): Promise<PhaseEnd<Merging, Publishing>> {
+  const phase = await withManifestsRead(run, begun);
+  if (phase.manifests) return { paused: phase };
   const { runtime, work, job, vars, descent, eagerMerge } = run;
   const saved = phase.progress && (await work.load(phase.progress));
   const { keepsSince } = phase;

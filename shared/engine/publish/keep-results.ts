@@ -27,7 +27,11 @@ async function looseEntries({ phase }: RunState, work: WorkFiles): Promise<{ ent
   const parts = phase.name === 'merge' ? await work.load(phase.parts) : [];
   const entries = parts.flatMap((part) => ('entries' in part ? part.entries : []));
   const sorted = entries.map((entry) => ({ key: keyOf(entry), entry })).sort(byKey);
-  return { entries: sorted.map(({ entry }) => entry), isAll: parts.every((part) => 'entries' in part) };
+  const hasManifests = phase.name === 'merge' && phase.manifests !== undefined;
+  return {
+    entries: sorted.map(({ entry }) => entry),
+    isAll: !hasManifests && parts.every((part) => 'entries' in part),
+  };
 }
 
 function resultsIn(entries: string[]): { inline: Notice['inline']; rerunTasks: string[] | undefined } {

@@ -29,3 +29,11 @@ test('the promises hold for 300 seeds, which between them meet every fault and t
   ];
   expect(wanted.filter((each) => !met.has(each))).toEqual([]);
 });
+
+test.each([
+  [7323, 'has more manifests than one invocation can read'],
+  [9604, 'cuts a request short, with its lane in a blob'],
+  [14_131, 'gives up after its summary was written'],
+])('they hold for seed %i, which %s', async (seed) => {
+  expect((await simulate(engine, seed)).violation, replay(seed)).toBeUndefined();
+});

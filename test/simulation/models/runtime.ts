@@ -28,7 +28,9 @@ function blobsOf(world: World, worker: Worker): Runtime['blobs'] {
     describe: (location) => call('describe', location, () => storage.describe(location)),
     async *read(location, options) {
       if (location === 'input.jsonl' && options?.range?.start) world.saw('a plan that resumed within its input');
-      yield await call('read', location, () => storage.read(location, options));
+      const bytes = await call('read', location, () => storage.read(location, options));
+      world.noteRead(worker, bytes);
+      yield bytes;
     },
     remove: (location) => call('remove', location, () => void storage.files.delete(location)),
     removeFolder: (folder) => call('removeFolder', folder, () => storage.removeFolder(folder)),

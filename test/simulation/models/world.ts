@@ -96,11 +96,16 @@ export class World {
 
   noteWrite(worker: Worker, text: string) {
     worker.hasWrittenLedger = true;
-    worker.hasEndedRun ||= text.includes('"name":"ended"');
-    worker.followsShortLease ||= text.includes('"shortLeases"');
+    worker.hasEndedRun ||= /"name":"ended"/.test(text);
+    worker.followsShortLease ||= /"shortLeases"/.test(text);
     this.trace?.(`  ${text}`);
     for (const [path, signs] of PATHS)
-      if (!this.seen.has(path) && signs.every((sign) => text.includes(sign))) this.saw(path);
+      if (!this.seen.has(path) && signs.every((sign) => sign.test(text))) this.saw(path);
+  }
+
+  /** A lane's state is in a blob if it is too large for its item. */
+  noteRead(worker: Worker, bytes: Buffer) {
+    worker.followsShortLease ||= bytes.includes('shortLeases');
   }
 
   notePut(worker: Worker, location: string, bytes: Buffer) {

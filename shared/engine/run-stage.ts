@@ -10,7 +10,7 @@ import { EagerMerge } from './merge/eager-merge.ts';
 import { checkJob } from './plan/check-job.ts';
 import { phaseAfter, plan } from './plan/plan.ts';
 import { howToSubmitRest } from './plan/unread-input.ts';
-import { beginMerge, merge, publish, storeOutput } from './publish/finish.ts';
+import { beginMerge, merge, publish, storeOutput, withSinceUnstored } from './publish/finish.ts';
 import { abandoned, divertedToWorkFolder } from './publish/keep-results.ts';
 import { refusalSummary } from './publish/summary.ts';
 import { countsOf } from './publish/tally.ts';
@@ -202,6 +202,7 @@ export async function workRun(lease: RunLease, work: WorkFiles, newJob?: Job): P
     // The file of marks goes with the work files, so a takeover must not look for it.
     await lease.commit(withPhase(phase), true);
   }
+  if (phase.marks) phase = withSinceUnstored(phase);
   const told = notifiesLast ? phase.notice : await publish(lease, phase);
   const summary = told.output.rows ? { ...told, inline: undefined } : told;
   const keepsFiles = phase.keepsParts || lease.hasStruckOut;

@@ -34,6 +34,7 @@ test.each([
   [7323, 'has more manifests than one invocation can read'],
   [9604, 'cuts a request short, with its lane in a blob'],
   [14_131, 'gives up after its summary was written'],
+  [16_893, 'gives up while it stores a since'],
 ])('they hold for seed %i, which %s', async (seed) => {
   expect((await simulate(engine, seed)).violation, replay(seed)).toBeUndefined();
 });

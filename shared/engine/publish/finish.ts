@@ -4,7 +4,7 @@ import type { Notice } from '../../contracts/messages.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Blobs } from '../../core/ports.ts';
 import type { LaneState } from '../lane/lane-state.ts';
-import type { Lease } from '../lease/lease.ts';
+import { GIVING_UP, type Lease } from '../lease/lease.ts';
 import { Merge } from '../merge/merge.ts';
 import { listsNewRows } from '../merge/new-rows.ts';
 import { Outputs } from '../merge/outputs.ts';
@@ -130,6 +130,13 @@ export async function storeOutput(
     () => runtime.clock.now() + run.sizes.commitEveryMs > delivery.endsAt,
   );
   return { ...phase, uploads: [], marks: stored === undefined ? undefined : { ...marks, stored } };
+}
+
+/** For a run that gave up in `storeOutput`. Its caller must know that the next run may repeat rows. */
+export function withSinceUnstored(phase: Publishing): Publishing {
+  const { notice } = phase;
+  const message = `The rows are output, but "since" could not be written: ${GIVING_UP} The next run may give some of them again. ${notice.error?.message ?? ''}`;
+  return { ...phase, notice: { ...notice, status: 'stopped', error: { kind: 'stopped', message: message.trimEnd() } } };
 }
 
 /**

@@ -34,6 +34,8 @@ const EARLY_PAGES_END_MS = 100;
 export interface LaneEnd {
   state: LaneState;
   isDone: boolean;
+  /** It has got something done since its last commit. */
+  hasNews: boolean;
   notBefore?: number;
 }
 
@@ -263,7 +265,8 @@ class Lane {
     if (!this.#backlog.isEmpty) this.#gate.destinations.suspend();
     if (this.#backlog.isEmpty) this.#journal.notePace(undefined);
     else this.#describePace(runtime.clock.now());
-    return { state: await this.#save(), isDone: this.#backlog.isEmpty, notBefore };
+    const { hasNews } = this.#journal;
+    return { state: await this.#save(), isDone: this.#backlog.isEmpty, hasNews, notBefore };
   }
 }
 

@@ -102,9 +102,9 @@ async function workAndCommit(
   const [{ maxFailures }, { clock }] = [run.job, run.runtime];
   if (maxFailures !== undefined) await runItem.readGroupsUnlessNewerThan(0, clock.now());
   const store = laneStoreOf(lease, runItem, run, lane, plan);
-  const { state, isDone, notBefore } = await workLane(run, await work.load(lease.state.lane), store);
+  const { state, isDone, hasNews, notBefore } = await workLane(run, await work.load(lease.state.lane), store);
   const after = await stateAfter(run, lease.state, state, isDone || undefined);
-  await lease.commit(() => after, run.hasProgressed);
+  await lease.commit(() => after, hasNews || isDone);
   await report(runItem, lane, after, maxFailures);
   if (maxFailures !== undefined) {
     // Lanes that leave together might each miss the other's failures, and no lane would be awake to count them.
@@ -113,7 +113,7 @@ async function workAndCommit(
   }
   if (isDone) return true;
   if (state.holds) await store.sync(state.holds);
-  await lease.release((same) => same, { notBefore });
+  await lease.release((same) => same, { notBefore, isIdle: !hasNews });
   return false;
 }
 

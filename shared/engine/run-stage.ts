@@ -73,7 +73,7 @@ async function workPhase(lease: RunLease, run: Run, phase: Working): Promise<Pha
   let saved = phase.lane;
   const before = await work.load(saved);
   run.eagerMerge = EagerMerge.of(run, before.output);
-  const { state, isDone, notBefore } = await workLane(run, before, {
+  const { state, isDone, hasNews, notBefore } = await workLane(run, before, {
     lane: 0,
     plan: phase.plan,
     async commit(lane: LaneState, hasProgress) {
@@ -91,7 +91,11 @@ async function workPhase(lease: RunLease, run: Run, phase: Working): Promise<Pha
     news: () => ({ stop: lease.state.stop, failuresElsewhere: 0 }),
   }).finally(() => run.eagerMerge?.outputs?.sent());
   if (isDone) return { next: await beginMerge(run, phase.plan, [state], lease.state.stop) };
-  return { paused: { ...phase, lane: await work.store(state), counts: countsOf(state.tally) }, notBefore };
+  return {
+    paused: { ...phase, lane: await work.store(state), counts: countsOf(state.tally) },
+    notBefore,
+    isIdle: !hasNews,
+  };
 }
 
 /** Finish counts from the lanes' own items, not from their copies. */
@@ -180,7 +184,7 @@ export async function workRun(lease: RunLease, work: WorkFiles, newJob?: Job): P
       if (opened.hasUnusedIntent) await withdrawIntent(lease);
       throw error;
     });
-    if ('paused' in end) return lease.release(withPhase(end.paused), { notBefore: end.notBefore });
+    if ('paused' in end) return lease.release(withPhase(end.paused), { notBefore: end.notBefore, isIdle: end.isIdle });
     if (end.next.name === 'lanes') {
       const stages = firstLanes(end.next.plan).map(laneStage);
       const followUp = stages.map((stage) => ({ ...wakeUp, stage, generation: 0 }));

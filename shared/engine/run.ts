@@ -46,7 +46,7 @@ export interface Run {
 }
 
 /** What a phase comes to in one lease: the next phase, or its own progress and when to come back. */
-export type PhaseEnd<Same, Next> = { next: Next } | { paused: Same; notBefore?: number };
+export type PhaseEnd<Same, Next> = { next: Next } | { paused: Same; notBefore?: number; isIdle?: boolean };
 
 const MOST_SHORT_LEASES = 3;
 

@@ -35,6 +35,8 @@ test.each([
   [9604, 'cuts a request short, with its lane in a blob'],
   [14_131, 'gives up after its summary was written'],
   [16_893, 'gives up while it stores a since'],
+  [19_302, 'asks again for a page that got a 429 beside a later one'],
+  [19_780, 'waits for its rate between the deaths that a record causes'],
 ])('they hold for seed %i, which %s', async (seed) => {
   expect((await simulate(engine, seed)).violation, replay(seed)).toBeUndefined();
 });

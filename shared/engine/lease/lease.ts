@@ -18,6 +18,8 @@ export interface Stage<State> {
   notBefore?: number;
   /** Leases taken from the dead-letter queue since the last progress. */
   strikes?: number;
+  /** Leases that ended in a death or a fault since the last progress. */
+  failedLeases?: number;
   /** It was taken from a worker that had died, and has made no progress since. */
   wasTakenOver?: true;
   ended?: true;
@@ -38,6 +40,8 @@ export const isOfEarlierRun = (
 
 // Rule: strikes
 const STRIKES = 4;
+/** A stage that waits between its failures has a new message each time, so none may reach the dead-letter queue. */
+const MOST_FAILED_LEASES = 5 * STRIKES;
 /** It replaces any other reason to stop, since only it says that records may be missing. */
 export const GIVING_UP = 'its worker failed again and again.';
 /** A wake-up this early is waited out, since a queue delay is in whole seconds. */
@@ -53,6 +57,8 @@ const LEASE_RESERVE_MS = 10_000;
 class LostLease extends Error {}
 
 export interface Release {
+  /** It has made no progress since its last commit. */
+  isIdle?: boolean;
   notBefore?: number;
   ended?: true;
   expiresAt?: number;
@@ -73,11 +79,17 @@ async function sendFollowUp({ queue, clock }: Runtime, { released, notBefore = 0
     await queue.send(released.followUp, Math.max(0, notBefore - clock.now() - 0.9 * LONGEST_IDLE_MS));
 }
 
-function releaseOf<State>(state: State, wakeUp: WakeUp, by: string, { followUp, ...rest }: Release): Stage<State> {
+function releaseOf<State>(
+  { state, failedLeases }: Stage<State>,
+  wakeUp: WakeUp,
+  by: string,
+  { followUp, isIdle, ...rest }: Release,
+): Stage<State> {
   const generation = wakeUp.generation + 1;
   return {
     generation,
     released: { by, followUp: followUp ?? (rest.ended ? [] : [{ ...wakeUp, generation }]) },
+    failedLeases: isIdle ? failedLeases : undefined,
     ...rest,
     state,
   };
@@ -108,7 +120,8 @@ export class Lease<State> {
 
   /** It must stop trying, and bring the run to an end. */
   get hasStruckOut(): boolean {
-    return (this.item.value?.strikes ?? 0) >= STRIKES;
+    const { strikes = 0, failedLeases = 0 } = this.item.value ?? {};
+    return strikes >= STRIKES || failedLeases >= MOST_FAILED_LEASES;
   }
 
   /** Even that has failed. */
@@ -158,7 +171,9 @@ export class Lease<State> {
     const [{ generation }, leaseUntil] = [this.wakeUp, this.#nextEnd];
     const wasTakenOver = this.item.value?.owner === undefined ? undefined : true;
     const strikes = (this.item.value?.strikes ?? 0) + Number(this.delivery.isDeadLetter === true) || undefined;
-    await this.item.write({ generation, owner: this.owner, leaseUntil, strikes, wasTakenOver, state });
+    const last = this.item.value;
+    const failedLeases = (last && (last.failedLeases ?? 0) + Number(!last.released)) || undefined;
+    await this.item.write({ generation, owner: this.owner, leaseUntil, strikes, failedLeases, wasTakenOver, state });
   }
 
   /** `change` gets the latest state, since others may write to parts of it. */
@@ -167,8 +182,8 @@ export class Lease<State> {
       // Rule: owner-check
       const isOurs = this.isHeld;
       if (!isOurs) return undefined;
-      const { strikes, wasTakenOver }: Partial<Stage<State>> = hasProgress ? {} : stage;
-      return { ...stage, leaseUntil: this.#nextEnd, strikes, wasTakenOver, state: change(stage.state) };
+      const { strikes, failedLeases, wasTakenOver }: Partial<Stage<State>> = hasProgress ? {} : stage;
+      return { ...stage, leaseUntil: this.#nextEnd, strikes, failedLeases, wasTakenOver, state: change(stage.state) };
     });
     if (!isDone) throw new LostLease();
   }
@@ -184,7 +199,8 @@ export class Lease<State> {
   async release(change: (state: State) => State, release: Release, listing?: Listing): Promise<void> {
     const { id } = this.delivery;
     await this.item.update(
-      ({ state }) => (this.isHeld ? releaseOf(change(state), this.wakeUp, id, release) : undefined),
+      (stage) =>
+        this.isHeld ? releaseOf({ ...stage, state: change(stage.state) }, this.wakeUp, id, release) : undefined,
       listing,
     );
     const stage = this.item.value as Stage<State>;
@@ -226,7 +242,7 @@ export async function handleWakeUp<State>(
     if (stage.wasTakenOver && stage.owner && delivery.hasNeighbours)
       return { acknowledge: false, retryAt: runtime.clock.now() };
     if (notBefore > runtime.clock.now() + LONGEST_IDLE_MS && !isUrgent(state)) {
-      await item.write(releaseOf(state, wakeUp, delivery.id, { notBefore }));
+      await item.write(releaseOf(stage, wakeUp, delivery.id, { notBefore, isIdle: true }));
     } else await lease.take(state);
   }
   try {

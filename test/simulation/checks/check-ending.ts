@@ -15,7 +15,7 @@ function checkStatus({ scenario, stop, troubledWorkers, sqs }: World, summary: a
     return assert.equal(status, failed > (maxFailures ?? 0) ? 'failed' : 'succeeded', `the status is wrong: ${status}`);
   }
   const hasCause =
-    (hasGivenUp(summary) && troubledWorkers >= 3 && sqs.deadLetterReceives >= 4) ||
+    (hasGivenUp(summary) && troubledWorkers >= (sqs.deadLetterReceives >= 4 ? 3 : 20)) ||
     (/asked/.test(error.message) && stop.askedAt) ||
     (/maxFailures/.test(error.message) && failed > maxFailures!) ||
     (/deadline/.test(error.message) && Date.parse(endedAt) - Date.parse(startedAt) >= deadline * 1000);

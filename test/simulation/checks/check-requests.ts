@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import type { Job } from '../../../shared/job/index.ts';
 import { jobAt } from '../chains.ts';
-import type { Scenario } from '../jobs.ts';
+import { type Scenario, TIMEOUT_MS } from '../jobs.ts';
 import type { Call } from '../models/api.ts';
 import type { World } from '../models/world.ts';
 import { orderKeyOf, readsAhead } from '../pace.ts';
@@ -35,8 +35,18 @@ function checkRepeats(world: World, page: string, calls: Call[]) {
   const mayFollow = ({ answer, worker, timedOut }: Call) =>
     (retry.on ?? [429, 'refused']).includes(answer) ||
     (retriesAll && (answer !== 200 || timedOut || worker.isTroubled));
+  // Reading ahead may be what drew the 429, so the page is asked for again by itself.
+  const isBesideLaterPage = ({ id, page, answer, at, worker }: Call) =>
+    answer === 429 &&
+    world.api
+      .callsFor(id, page + 1)
+      .some((later) => later.worker === worker && Math.abs(later.at - at) <= TIMEOUT_MS) &&
+    readsAhead(jobAt(scenario, id));
   for (const tries of byPoll(calls)) {
-    const asked = Math.min(retry.max ?? Infinity, tries.filter(mayFollow).length);
+    const asked = Math.min(
+      (retry.max ?? Infinity) + tries.filter(isBesideLaterPage).length,
+      tries.filter(mayFollow).length,
+    );
     assert(tries.length <= 1 + asked, `a ${request.method} was sent again unasked: ${page}`);
   }
 }

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { type Answer, Limiter } from '../../shared/engine/gate/limiter/limiter.ts';
 import { randomFrom } from '../simulation/random.ts';
+import { runCase } from './pace-cases.ts';
 import { type Api, atOnce, bucket, fixedWindow, type Model, runModel, slidingWindow } from './pace-model.ts';
 
 const answer = (kind: Answer['kind'], rest?: Partial<Answer>): Answer => ({
@@ -102,6 +103,23 @@ test('records that are always refused do not pass for a lower limit', () => {
   expect(failed).toBe(30);
   // The last of them waits 7 seconds for its retries.
   expect(ms).toBeLessThan(1.25 * (37_500 + 7000));
+});
+
+test.each([
+  ['a count', () => atOnce(8), 80],
+  ['a rate', () => bucket(40, 10), 40],
+])('finds %s although some requests are refused by chance, or one record in 20 always is', (_, limitOf, perSecond) => {
+  const random = randomFrom(1, 'refusals');
+  for (const isRefused of [() => random.chance(0.05), (record) => record % 20 === 10]) {
+    const limit = limitOf();
+    const api: Api = (now, endsAt, record) => !isRefused(record) && limit(now, endsAt, record);
+    expect(runModel({ api, records: 30 * perSecond, jitter: 0.2, networkMs: 1 }).ms).toBeLessThan(1.25 * 37_000);
+  }
+});
+
+test('meets the target for most limits that are drawn at random', () => {
+  const cases = Array.from({ length: 24 }, (_, seed) => runCase(seed));
+  expect(cases.filter(({ isMet }) => isMet).length).toBeGreaterThanOrEqual(19);
 });
 
 test('an API that refuses everything gets the usual tries and few more', () => {

@@ -26,10 +26,11 @@ export function bucket(perSecond: number | ((now: number) => number), burst: num
   };
 }
 
-export function fixedWindow(most: number, ms: number): Api {
+/** `phase` is the share of a window that has passed at the start. */
+export function fixedWindow(most: number, ms: number, phase = 0.3): Api {
   let [window, used] = [0, 0];
   return (now) => {
-    const current = Math.floor(now / ms + 0.3);
+    const current = Math.floor(now / ms + phase);
     if (current !== window) [window, used] = [current, 0];
     return ++used <= most;
   };
@@ -50,14 +51,15 @@ export interface Model {
   /** A request takes up to this long to arrive, so some overtake others. */
   networkMs?: number;
   isRefusalSlow?: boolean;
-  waitMs?: number;
+  /** The wait that each refusal names. */
+  waitMs?: number | ((now: number) => number);
   seed?: number;
   limiter?: Limiter;
   onAnswer?: (now: number, limiter: Limiter, isAccepted: boolean) => void;
 }
 
 export function runModel(model: Model) {
-  const { api, records, concurrency = 16, latencyMs = 100, jitter = 0, waitMs = 0, limiter = new Limiter() } = model;
+  const { api, records, concurrency = 16, latencyMs = 100, jitter = 0, limiter = new Limiter() } = model;
   const random = randomFrom(model.seed ?? 1, 'latency');
   const events: { at: number; act: () => void }[] = [];
   const schedule = (at: number, act: () => void) =>
@@ -79,6 +81,7 @@ export function runModel(model: Model) {
     const endsAt = now + latencyMs * (1 + (jitter * random.between(-1000, 1000)) / 1000);
     const verdict = api(now, endsAt, task.id);
     const { isAccepted, quotas } = typeof verdict === 'boolean' ? { isAccepted: verdict, quotas: [] } : verdict;
+    const waitMs = typeof model.waitMs === 'function' ? model.waitMs(now) : (model.waitMs ?? 0);
     schedule(isAccepted || model.isRefusalSlow ? endsAt : now + 1, () => {
       inFlight--;
       const isLoad = limiter.answer(stamp, now, {
@@ -94,7 +97,7 @@ export function runModel(model: Model) {
         return;
       }
       result.refused++;
-      heldUntil = now + waitMs;
+      heldUntil = Math.max(heldUntil, now + waitMs);
       if (isLoad && task.free++ < 10) schedule(now + random.between(75, 125), () => due.push(task));
       else if (task.retries < 3) schedule(now + random.between(750, 1250) * 2 ** task.retries++, () => due.push(task));
       else result.failed++;

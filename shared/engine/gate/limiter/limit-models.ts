@@ -2,89 +2,155 @@
 import { SECOND } from '../../../core/units.ts';
 import type { Stamp } from './stamps.ts';
 
+export interface Traffic {
+  stamps: Stamp[];
+  /** For each, how many of those before it were accepted. */
+  acceptedBefore: number[];
+  /** The first whose load is wanted. */
+  from: number;
+  /** An earlier one that is known to have met the limit, or -1. */
+  fullAt: number;
+  /** Nothing is known of the requests before this time. */
+  knownSince: number;
+  /** One that was sent after this, and is still in flight, may yet be refused. */
+  knownUntil: number;
+  /** By how much the delays on the way to the server may differ. */
+  lagMs: number;
+  latencyMs: number;
+}
+
 export interface LimitModel {
-  /** Writes the load that each request met. Only accepted requests add to it. */
-  replay(stamps: Stamp[], loads: Float64Array): void;
-  /** How far a load may be off. Default: not at all. */
-  slackAt?(threshold: number): number;
+  /** Gives the least and the most load that each request may have met. Only accepted requests add to it. */
+  replay(traffic: Traffic, note: (at: number, least: number, most: number) => void): void;
+  /** How many a second are safe with this threshold. */
+  rateAt(threshold: number, traffic: Traffic): number;
+  /** How likely it is that a server has this limit and threshold, before anything is known of that server. */
+  prior(threshold: number): number;
 }
 
-interface RateModel extends LimitModel {
-  /** The requests a second that it allows with this threshold. */
-  rateAt(threshold: number): number;
-}
-
+/** Requests a second. Below this, waiting for a window to end does better than pacing. */
+export const LEAST_RATE = 0.1;
+const MOST_RATE = 10_000;
 /** Each bucket that is tried fills this much faster than the last. */
-const RATE_STEP = 1.03;
-const WINDOW_SECONDS = [0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 30, 60];
+const RATE_STEP = 1.025;
 /** How many starting points are tried for a fixed window. */
 const PHASES = 20;
 
-/** The load is the requests in flight. The server was done with one `lagMs` before its answer came. */
-export const atOnce = (lagMs: number): LimitModel => ({
-  replay(stamps, loads) {
+/** How common each kind of limit is taken to be. */
+export const SHARES = {
+  atOnce: 0.25,
+  bucket: 0.35,
+  slidingWindow: 0.1,
+  fixedWindow: 0.15,
+  windowOnDemand: 0.1,
+  none: 0.05,
+};
+const NO_BURST_SHARE = 0.2;
+/** By its length in seconds. */
+const WINDOW_SHARES = { 0.5: 0.03, 1: 0.45, 2: 0.06, 3: 0.03, 5: 0.06, 10: 0.12, 15: 0.02, 30: 0.03, 60: 0.18 };
+
+/** The density of a value's logarithm, if it is mostly within `times` of `usual`. */
+function logNormal(value: number, usual: number, times: number): number {
+  const deviation = Math.log(times);
+  return Math.exp(-((Math.log(value / usual) / deviation) ** 2) / 2) / (deviation * Math.sqrt(2 * Math.PI));
+}
+
+const ratePrior = (perSecond: number): number => logNormal(perSecond, 20, 8);
+
+/** The load is the requests in flight. The server may be done with one a little before its answer comes. */
+export const AT_ONCE: LimitModel = {
+  rateAt: (most, { latencyMs }) => (most * SECOND) / latencyMs,
+  prior: (most) => (SHARES.atOnce * logNormal(most, 6, 4)) / most,
+  replay({ stamps, from, lagMs }, note) {
     let open: number[] = [];
     for (const [at, { sentAt, endedAt, refusal }] of stamps.entries()) {
       open = open.filter((end) => end > sentAt);
-      loads[at] = refusal ? open.length : open.filter((end) => end > sentAt + lagMs).length;
+      if (at >= from) note(at, open.filter((end) => end > sentAt + lagMs).length, open.length);
       if (!refusal) open.push(endedAt);
     }
   },
-});
+};
 
-/** The load is the tokens that are missing. */
-const tokenBucket = (perSecond: number): RateModel => ({
-  // A request doesn't arrive the moment that it is sent, and the true rate lies between two that are tried.
-  slackAt: (threshold) => Math.min(0.5, perSecond / SECOND) + threshold * 0.04,
-  rateAt: () => perSecond,
-  replay(stamps, loads) {
-    for (let at = 0, missing = 0, then = 0; at < stamps.length; at++) {
+/** The load is the tokens that are missing. It stands for all the rates up to halfway to the next bucket's. */
+const tokenBucket = (perSecond: number): LimitModel => ({
+  // With no burst to spare, a request that is delayed would arrive too close to the next.
+  rateAt: (burst, { lagMs }) => SECOND / Math.max(SECOND / perSecond, lagMs + ((2 - burst) * SECOND) / perSecond),
+  prior: (burst) =>
+    SHARES.bucket *
+    ratePrior(perSecond) *
+    Math.log(RATE_STEP) *
+    (burst === 1 ? NO_BURST_SHARE : ((1 - NO_BURST_SHARE) * logNormal(burst / perSecond, 0.7, 4)) / burst),
+  replay({ stamps, acceptedBefore, from, fullAt, lagMs }, note) {
+    const fast = (perSecond / SECOND) * Math.sqrt(RATE_STEP);
+    const slow = fast / RATE_STEP;
+    const emptyAt = stamps[fullAt]?.sentAt ?? -Infinity;
+    for (let at = fullAt < 0 ? from : fullAt, least = 0, most = 0, then = -Infinity; at < stamps.length; at++) {
       const { sentAt, refusal } = stamps[at] as Stamp;
-      missing = Math.max(0, missing - ((sentAt - then) * perSecond) / SECOND);
+      least -= (sentAt - then) * fast;
+      most -= (sentAt - then) * slow;
       then = sentAt;
-      loads[at] = refusal ? missing : missing++;
+      // Whatever its size, it can't give more than it has gained since it was empty.
+      const taken = (acceptedBefore[at] as number) - (fullAt < 0 ? 0 : (acceptedBefore[fullAt] as number));
+      if (at >= from)
+        note(
+          at,
+          taken > (sentAt - emptyAt + lagMs) * fast ? Infinity : Math.ceil(least - lagMs * fast),
+          taken + 1 > (sentAt - emptyAt - lagMs) * slow ? Infinity : Math.max(0, Math.ceil(most + lagMs * slow)),
+        );
+      if (refusal) continue;
+      least = Math.max(0, least) + 1;
+      most = Math.max(0, most) + 1;
     }
   },
 });
 
-/** A request near the edge of a window may have arrived on the other side. */
-const windowSlack = (most: number): number => Math.floor(0.02 * most + 0.7);
+/** Gives, for any time, when its window began. */
+type WindowStart = (time: number) => number;
 
-const slidingWindow = (ms: number): RateModel => ({
-  slackAt: windowSlack,
-  rateAt: (most) => (most * SECOND) / ms,
-  replay(stamps, loads) {
-    for (let at = 0, first = 0, count = 0; at < stamps.length; at++) {
-      const { sentAt, refusal } = stamps[at] as Stamp;
-      while ((stamps[first] as Stamp).sentAt <= sentAt - ms) if (!stamps[first++]?.refusal) count--;
-      loads[at] = refusal ? count : count++;
+/** Each window begins with the first request after the last one has ended. */
+function startsOnDemand(ms: number, { stamps }: Traffic): WindowStart {
+  const starts: number[] = [];
+  for (const { sentAt } of stamps) if (sentAt >= (starts.at(-1) ?? -Infinity) + ms) starts.push(sentAt);
+  return (time) => starts.findLast((start) => start <= time) ?? time;
+}
+
+/** The load is the requests since the window began. That time may be off by `spreadMs`, and by the lag. */
+const timeWindow = (
+  ms: number,
+  share: number,
+  startIn: (traffic: Traffic) => WindowStart,
+  spreadMs = 0,
+): LimitModel => ({
+  rateAt: (most, { lagMs }) => (most * SECOND) / (ms + lagMs),
+  prior: (most) => (share * ratePrior((most * SECOND) / ms)) / most,
+  replay(traffic, note) {
+    const { stamps, acceptedBefore, from, knownSince, lagMs } = traffic;
+    const [startOf, offMs] = [startIn(traffic), lagMs + spreadMs];
+    for (let at = from, early = 0, late = 0; at < stamps.length; at++) {
+      const { sentAt } = stamps[at] as Stamp;
+      const earliest = startOf(sentAt - offMs) - spreadMs;
+      const latest = startOf(sentAt + offMs) + spreadMs;
+      while ((stamps[early] as Stamp).sentAt < earliest) early++;
+      while (late < at && (stamps[late] as Stamp).sentAt < latest) late++;
+      const before = acceptedBefore[at] as number;
+      if (earliest < knownSince) note(at, -Infinity, -Infinity);
+      else note(at, before - (acceptedBefore[late] as number), before - (acceptedBefore[early] as number));
     }
   },
 });
 
-/** With no `phase`, a window starts with the first request after the last one has ended. */
-const fixedWindow = (ms: number, phase?: number): RateModel => ({
-  slackAt: windowSlack,
-  rateAt: (most) => (most * SECOND) / ms,
-  replay(stamps, loads) {
-    for (let at = 0, count = 0, endsAt = -Infinity; at < stamps.length; at++) {
-      const { sentAt, refusal } = stamps[at] as Stamp;
-      if (sentAt >= endsAt) {
-        count = 0;
-        endsAt = phase === undefined ? sentAt + ms : (Math.floor(sentAt / ms - phase) + 1 + phase) * ms;
-      }
-      loads[at] = refusal ? count : count++;
+export function limitModels(): LimitModel[] {
+  const models = [AT_ONCE];
+  for (let perSecond = LEAST_RATE; perSecond < MOST_RATE; perSecond *= RATE_STEP) models.push(tokenBucket(perSecond));
+  for (const [seconds, share] of Object.entries(WINDOW_SHARES)) {
+    const ms = Number(seconds) * SECOND;
+    models.push(timeWindow(ms, SHARES.slidingWindow * share, () => (time) => time - ms));
+    models.push(timeWindow(ms, SHARES.windowOnDemand * share, (traffic) => startsOnDemand(ms, traffic)));
+    for (let phase = 0; phase < PHASES; phase++) {
+      const offset = (ms * phase) / PHASES;
+      const startOf: WindowStart = (time) => Math.floor((time - offset) / ms) * ms + offset;
+      models.push(timeWindow(ms, (SHARES.fixedWindow * share) / PHASES, () => startOf, ms / PHASES / 2));
     }
-  },
-});
-
-/** Buckets that fill at `least` to `most` a second, and windows of the usual lengths. */
-export function* rateLimits(least: number, most: number): Iterable<RateModel> {
-  for (let perSecond = least; perSecond < most; perSecond *= RATE_STEP) yield tokenBucket(perSecond);
-  for (const seconds of WINDOW_SECONDS) {
-    const ms = seconds * SECOND;
-    yield slidingWindow(ms);
-    yield fixedWindow(ms);
-    for (let phase = 0; phase < PHASES; phase++) yield fixedWindow(ms, phase / PHASES);
   }
+  return models;
 }

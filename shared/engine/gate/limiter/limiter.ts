@@ -1,6 +1,7 @@
 // Says when requests may go to one origin. Nothing is held back until load shows, or a quota runs low.
 import { MINUTE, SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
+import { Blame } from './blame.ts';
 import { type Pace, PaceSearch, RECENT_REQUESTS } from './pace-search.ts';
 import { Quotas } from './quota.ts';
 import { recordsRefused, type Stamp, shareRefused } from './stamps.ts';
@@ -37,7 +38,7 @@ const TIMER_SLACK_MS = 25;
 const FIRST_TRY_MS = 250;
 const MOST_REFUSED_TO_MEASURE = 0.8;
 const REFUSALS_FOR_STREAK = 3;
-const KEPT_STAMPS = 1024;
+const KEPT_STAMPS = 2048;
 
 /** Tries grow further apart, quickly at first, but stay close enough to catch the end of a long window. */
 const streakGapMs = (lastedMs: number, leastMs: number): number =>
@@ -55,10 +56,13 @@ interface Cycle {
 
 export class Limiter {
   readonly #quotas = new Quotas();
+  readonly #blame = new Blame();
   readonly #search: PaceSearch;
   #hasLoadShown: boolean;
   #cycle: Cycle | undefined;
   #stamps: Stamp[] = [];
+  /** When the last one that was dropped from them was sent. */
+  #knownSince = -Infinity;
   #inFlight = 0;
   #nextAt = 0;
   /** When the pace last kept a request waiting. It rises only while it does. */
@@ -68,8 +72,6 @@ export class Limiter {
   /** The middle of the last wait that the server named. If a request goes then, such waits hold back no others. */
   #midWait = { from: 0, to: 0 };
   #areWaitsFree = false;
-  /** If only first tries are ever accepted, or only repeats, the refusals of the others are down to the record and not the load. */
-  readonly #hasAccepted = { first: false, repeat: false };
   #acceptedAt = -Infinity;
 
   constructor({ atOnce, perSecond, spentUntil }: LimiterState = {}) {
@@ -107,7 +109,7 @@ export class Limiter {
   send(now: number): Stamp {
     this.#areWaitsFree ||= now > this.#midWait.from && now < this.#midWait.to;
     // After a wait that the server named, there is no need to find out whether it is ready.
-    if (this.#cycle?.waitMs && !this.#streak) this.#fallIfSettled(now, now);
+    if (this.#cycle?.waitMs && !this.#streak) this.#fallIfSettled(now);
     this.#cycle ??= { startedAt: now, waitMs: 0, overload: undefined };
     this.#inFlight++;
     const { gapMs } = this.#search;
@@ -119,31 +121,29 @@ export class Limiter {
     const streak = this.#streak;
     if (streak) streak.nextAt = now + streakGapMs(now - streak.since, gapMs);
     const stamp = { sentAt: now, endedAt: Infinity, refusal: undefined };
-    if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS) this.#stamps = this.#stamps.slice(KEPT_STAMPS);
+    if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS)
+      this.#knownSince = (this.#stamps.splice(0, KEPT_STAMPS).at(-1) as Stamp).sentAt;
     return stamp;
   }
 
   /** Gives true for a refusal that is down to load, which then uses up no retry. */
   answer(stamp: Stamp, now: number, answer: Answer): boolean {
     const { kind, isRepeat } = answer;
-    const hasAccepted = this.#hasAccepted;
-    const isTelling = isRepeat ? hasAccepted.repeat && hasAccepted.first : hasAccepted.first || !hasAccepted.repeat;
-    if (kind === 'failed' || (kind === 'refused' && !isTelling)) this.cancel(stamp);
-    else this.#end(stamp, now);
+    const isSlowed = this.#search.isLimited || this.#cycle?.overload !== undefined;
+    const cause = kind === 'refused' ? this.#blame.refuse(answer, isSlowed) : undefined;
+    if (kind === 'accepted' || cause === 'load') this.#end(stamp, now);
+    else this.cancel(stamp);
     this.#quotas.hear(answer.quotas, stamp.sentAt, now);
     if (kind === 'accepted') {
-      hasAccepted[isRepeat ? 'repeat' : 'first'] = true;
+      this.#blame.accept(isRepeat);
       this.#acceptedAt = now;
       this.#accept(stamp, now);
-    } else if (kind === 'refused' && isTelling) this.#refuse(stamp, now, answer);
+    }
+    if (!cause) return false;
+    if (cause === 'load') this.#refuse(stamp, now, answer);
     // A request that says nothing of the load takes none of the pace either.
-    if (kind === 'refused' && !isTelling) this.#nextAt -= this.#search.gapMs;
-    return (
-      kind === 'refused' &&
-      (isTelling || this.#streak !== undefined) &&
-      this.#hasLoadShown &&
-      this.#areOthersServed(now)
-    );
+    else this.#nextAt -= this.#search.gapMs;
+    return (cause !== 'record' || this.#streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now);
   }
 
   /** Whether other requests are succeeding, or are waiting for a window to end. */
@@ -204,8 +204,8 @@ export class Limiter {
     this.#streak = undefined;
     const cycle = this.#cycle;
     if (cycle?.overload) {
-      if (streak || cycle.waitMs === 0) this.#fallIfSettled(sentAt, now);
-    } else if (cycle && this.#heldAt >= sentAt) this.#search.riseIfDue(sentAt, now);
+      if (streak || cycle.waitMs === 0) this.#fallIfSettled(now);
+    } else if (cycle && this.#heldAt >= sentAt) this.#search.riseIfDue(sentAt);
   }
 
   #refuse(stamp: Stamp, now: number, { record, isRepeat, waitMs, isExact }: Answer): void {
@@ -237,13 +237,15 @@ export class Limiter {
       if (isAllRefused && !isExact) this.#streak ??= { since: stamp.sentAt, nextAt: now };
       return;
     }
-    const recent = stamps.slice(Math.max(0, end - RECENT_REQUESTS), end);
-    if (this.#search.haveRefusalsMounted(recent, cycle.startedAt, cycle.waitMs > 0, this.#hasLoadShown))
+    const own = stamps.slice(stamps.findLastIndex(({ sentAt }) => sentAt < cycle.startedAt) + 1, end);
+    if (this.#search.haveRefusalsMounted(own, cycle.waitMs > 0, this.#hasLoadShown)) {
       cycle.overload = { at: now, awaited: this.#inFlight, limit: Math.max(1, this.#inFlight) };
+      this.#search.undoRise();
+    }
   }
 
-  /** Ends the cycle, once the requests that overloaded the server are answered. `readyAt` is when it took more. */
-  #fallIfSettled(readyAt: number, now: number): void {
+  /** Ends the cycle, once the requests that overloaded the server are answered. */
+  #fallIfSettled(now: number): void {
     const cycle = this.#cycle;
     if (!cycle?.overload) return;
     const { at, awaited } = cycle.overload;
@@ -253,7 +255,7 @@ export class Limiter {
     // Such a job waits out neither an outage nor a window, so what got through meanwhile is no measure of a limit.
     if (cycle.isExact && shareRefused(stamps) > MOST_REFUSED_TO_MEASURE) return;
     const waitMs = this.#areWaitsFree ? 0 : cycle.waitMs;
-    this.#search.fall({ stamps, history: this.#stamps, at, endedAt: Math.max(at, readyAt), waitMs }, now);
+    this.#search.fall({ history: this.#stamps, knownSince: this.#knownSince, startedAt: cycle.startedAt, waitMs }, now);
     this.#nextAt = (stamps.at(-1)?.sentAt ?? now) + this.#search.gapMs;
     this.#cycle = undefined;
   }

@@ -1,0 +1,43 @@
+// Tells the refusals that may be down to load from those that are down to the record itself.
+import { LRUCache } from 'lru-cache';
+
+/** A record is suspected when it has been refused alone this often, with others getting through in between, and then blamed. */
+const REFUSALS = { suspected: 2, blamed: 5 };
+const MOST_RECORDS = 1000;
+
+interface Refusal {
+  record: string;
+  isRepeat: boolean;
+  waitMs: number;
+}
+
+export class Blame {
+  readonly #accepted = { first: 0, repeat: 0 };
+  /** By record: how often it was refused, and how many requests had been accepted by the last time. */
+  #refusals: LRUCache<string, { times: number; accepted: number }> | undefined;
+  /** The record that the latest answer refused, if any. */
+  #lastRefused: string | undefined;
+
+  accept(isRepeat: boolean): void {
+    this.#accepted[isRepeat ? 'repeat' : 'first']++;
+    this.#lastRefused = undefined;
+  }
+
+  /** What a refusal is down to. `isSlowed`: the API has shown that it has a limit. */
+  refuse({ record, isRepeat, waitMs }: Refusal, isSlowed: boolean): 'load' | 'record' | 'either' {
+    const { first, repeat } = this.#accepted;
+    const accepted = first + repeat;
+    this.#refusals ??= new LRUCache({ max: MOST_RECORDS });
+    const before = isRepeat ? this.#refusals.get(record) : undefined;
+    const followsOther = (this.#lastRefused ?? record) !== record;
+    const times = (before?.times ?? 0) + Number(!followsOther && before?.accepted !== accepted);
+    this.#refusals.set(record, { times, accepted });
+    this.#lastRefused = record;
+
+    // If only first tries are ever accepted, or only repeats, the others are refused for what they are.
+    if (repeat > 0 ? first === 0 && !isRepeat : isRepeat && !isSlowed) return 'record';
+    // Free tries cost little, unless each one makes every request wait.
+    if (times >= REFUSALS.blamed) return waitMs > 0 ? 'record' : 'either';
+    return times >= REFUSALS.suspected && !followsOther ? 'either' : 'load';
+  }
+}

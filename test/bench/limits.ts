@@ -1,0 +1,15 @@
+// How often the limiter meets its target, in virtual time, on limits drawn at random: `node test/bench/limits.ts [count] [first seed]`.
+import { runCase } from '../engine/pace-cases.ts';
+
+const [count = 1600, first = 100_000] = process.argv.slice(2).map(Number);
+const cases = Array.from({ length: count }, (_, at) => runCase(first + at));
+const groups = Map.groupBy(cases, ({ kind, namesWait }) => `${kind}${namesWait ? ', Retry-After' : ''}`);
+console.table(
+  [...[...groups].sort(([a], [b]) => a.localeCompare(b)), ['all', cases] as const].map(([limit, same]) => ({
+    limit,
+    cases: same.length,
+    '% met': Number(((100 * same.filter(({ isMet }) => isMet).length) / same.length).toFixed(1)),
+    'most times the ideal': Number(Math.max(...same.map(({ ratio }) => ratio)).toFixed(2)),
+    'with a failed record': same.filter(({ failed }) => failed > 0).length,
+  })),
+);

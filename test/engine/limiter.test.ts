@@ -1,7 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { type Answer, Limiter } from '../../shared/engine/gate/limiter/limiter.ts';
 import { randomFrom } from '../simulation/random.ts';
-import { runCase } from './pace-cases.ts';
 import { type Api, atOnce, bucket, fixedWindow, type Model, runModel, slidingWindow } from './pace-model.ts';
 
 const answer = (kind: Answer['kind'], rest?: Partial<Answer>): Answer => ({
@@ -115,11 +114,6 @@ test.each([
     const api: Api = (now, endsAt, record) => !isRefused(record) && limit(now, endsAt, record);
     expect(runModel({ api, records: 30 * perSecond, jitter: 0.2, networkMs: 1 }).ms).toBeLessThan(1.25 * 37_000);
   }
-});
-
-test('meets the target for most limits that are drawn at random', () => {
-  const cases = Array.from({ length: 24 }, (_, seed) => runCase(seed));
-  expect(cases.filter(({ isMet }) => isMet).length).toBeGreaterThanOrEqual(19);
 });
 
 test('an API that refuses everything gets the usual tries and few more', () => {

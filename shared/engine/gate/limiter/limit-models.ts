@@ -47,7 +47,7 @@ export const SHARES = {
 };
 const NO_BURST_SHARE = 0.2;
 /** By its length in seconds. */
-const WINDOW_SHARES = { 0.5: 0.03, 1: 0.45, 2: 0.06, 3: 0.03, 5: 0.06, 10: 0.12, 15: 0.02, 30: 0.03, 60: 0.18 };
+const WINDOW_SHARES = { 0.5: 0.03, 1: 0.45, 2: 0.06, 3: 0.002, 5: 0.06, 10: 0.12, 15: 0.02, 30: 0.03, 60: 0.18 };
 
 /** The density of a value's logarithm, if it is mostly within `times` of `usual`. */
 function logNormal(value: number, usual: number, times: number): number {

@@ -30,8 +30,8 @@ export const RECENT_REQUESTS = 64;
 const NOISE = { least: 0.01, most: 0.4, requests: 8 };
 /** The share of a limit that is used. */
 const MARGIN = { usual: 0.975, strict: 0.955 };
-/** The limit is taken to lie between these quantiles. It is known well if they are within the ratio `narrow`. */
-const RANGE = { low: 0.3, high: 0.9, narrow: 1.17 };
+/** The limit is taken to lie between the quantiles `low` and `high`. It is known well if they are within the ratio `narrow`. */
+const RANGE = { low: 0.3, again: 0.7, high: 0.9, narrow: 1.17 };
 /** How likely it must be that the limit is a count, to try one and to stay at it, and that it allows no burst. */
 const LIKELY = { count: 0.3, sureCount: 0.9, strict: 0.15 };
 /** A fall ends at no less than these shares of the range's top, and of the rate that was accepted in the last `takenMs`. */
@@ -46,6 +46,7 @@ const GROWTH = { least: 0.1, most: 1.1, shareOfRange: 0.55 };
 const MOST_LAG_MS = 4.5;
 
 const clamp = (value: number, least: number, most: number): number => Math.min(most, Math.max(least, value));
+const isNear = (a: number, b: number): boolean => a < b * RANGE.narrow && b < a * RANGE.narrow;
 const weightOf = (candidates: Candidate[]): number => candidates.reduce((sum, { weight }) => sum + weight, 0);
 
 function quantile(candidates: Candidate[], share: number): Candidate {
@@ -151,8 +152,7 @@ export class PaceSearch {
       [this.pace, isSettled] = [{ perSecond: Math.max(LEAST_RATE, taken) }, false];
 
     const rate = this.#rate;
-    const agrees = rate < this.#last.rate * RANGE.narrow && rate > this.#last.rate / RANGE.narrow;
-    const agreed = isSettled ? Math.min(STAY.mostTimes, agrees ? this.#last.agreed + 1 : 1) : 0;
+    const agreed = isSettled ? Math.min(STAY.mostTimes, isNear(rate, this.#last.rate) ? this.#last.agreed + 1 : 1) : 0;
     this.#last = { pace: this.pace, rate, agreed };
     this.#isSpread = !isSettled;
     this.#rise = {
@@ -175,15 +175,18 @@ export class PaceSearch {
       const range = top / perSecond;
       return { range, isSettled: range < RANGE.narrow && weightOf(counts) > LIKELY.sureCount };
     }
+    const low = quantile(candidates, RANGE.low).perSecond;
+    // The same rise as last time would tell no more than it did then.
+    const isRepeat = this.#last.agreed === 0 && isNear(low, this.#last.rate) && !isNear(low, top) && top < Infinity;
     const start = Math.max(
-      quantile(candidates, RANGE.low).perSecond,
+      isRepeat ? quantile(candidates, RANGE.again).perSecond : low,
       FLOOR.ofTaken * taken,
       top < Infinity ? FLOOR.ofTop * Math.min(top, this.#rate) : 0,
     );
     const margin = this.isStrict ? MARGIN.strict : MARGIN.usual;
     this.pace = start < Infinity ? { perSecond: Math.max(LEAST_RATE, margin * start) } : {};
     const range = top < Infinity ? top / start : Infinity;
-    return { range, isSettled: range >= 1 && range < RANGE.narrow };
+    return { range, isSettled: !isRepeat && range >= 1 && range < RANGE.narrow };
   }
 
   #trafficOf({ history: stamps, knownSince, startedAt }: Overload, now: number): Traffic {

@@ -57,6 +57,9 @@ function logNormal(value: number, usual: number, times: number): number {
 
 const ratePrior = (perSecond: number): number => logNormal(perSecond, 20, 8);
 
+/** A window's limit is chosen by a person, and so is mostly a round number. This is 1 on average. */
+const roundness = (most: number): number => (most < 10 ? 1 : most % 10 === 0 ? 5 : most % 5 === 0 ? 1.8 : 0.4);
+
 /** The load is the requests in flight. The server may be done with one a little before its answer comes. */
 export const AT_ONCE: LimitModel = {
   rateAt: (most, { latencyMs }) => (most * SECOND) / latencyMs,
@@ -122,7 +125,7 @@ const timeWindow = (
   spreadMs = 0,
 ): LimitModel => ({
   rateAt: (most, { lagMs }) => (most * SECOND) / (ms + lagMs),
-  prior: (most) => (share * ratePrior((most * SECOND) / ms)) / most,
+  prior: (most) => (share * ratePrior((most * SECOND) / ms) * roundness(most)) / most,
   replay(traffic, note) {
     const { stamps, acceptedBefore, from, knownSince, lagMs } = traffic;
     const [startOf, offMs] = [startIn(traffic), lagMs + spreadMs];

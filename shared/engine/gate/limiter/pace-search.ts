@@ -34,8 +34,8 @@ const MARGIN = { usual: 0.975, strict: 0.955 };
 const RANGE = { low: 0.3, again: 0.7, high: 0.9, narrow: 1.17 };
 /** How likely it must be that the limit is a count, to try one and to stay at it, and that it allows no burst. */
 const LIKELY = { count: 0.3, sureCount: 0.9, strict: 0.15 };
-/** A fall ends at no less than these shares of the range's top, and of the rate that was accepted in the last `takenMs`. */
-const FLOOR = { ofTop: 0.35, ofTaken: 0.5, takenMs: 5 * SECOND };
+/** A fall ends at no less than this share of the range's top. */
+const LEAST_SHARE_OF_TOP = 0.35;
 /** A pace is kept for this many times the wait that finding it cost, and this many requests for each refusal. */
 const STAY = { waits: 15, requestsPerRefusal: 20, leastRequests: 55, mostRequests: 120, mostTimes: 3 };
 /** A round of a rise lasts at least this long, this many requests, and this many times as long as a refusal takes. */
@@ -145,7 +145,7 @@ export class PaceSearch {
       return;
     }
 
-    let { range, isSettled } = this.#choose(candidates, acceptedRate(traffic.stamps, now - FLOOR.takenMs, now));
+    let { range, isSettled } = this.#choose(candidates);
     // With a limit of no known kind, all there is to go by is what got through.
     const taken = acceptedRate(recent, recent[0]?.sentAt ?? now, now);
     if (isSurprised && isBeyondChance && taken < this.#rate)
@@ -164,7 +164,7 @@ export class PaceSearch {
   }
 
   /** Sets the pace. Gives how many times higher the limit may be, and whether it is known well enough to stay. */
-  #choose(candidates: Candidate[], taken: number): { range: number; isSettled: boolean } {
+  #choose(candidates: Candidate[]): { range: number; isSettled: boolean } {
     const top = quantile(candidates, RANGE.high).perSecond;
     const counts = candidates.filter(({ atOnce }) => atOnce);
     this.isStrict = weightOf(candidates.filter(({ isStrict }) => isStrict)) > LIKELY.strict;
@@ -180,8 +180,7 @@ export class PaceSearch {
     const isRepeat = this.#last.agreed === 0 && isNear(low, this.#last.rate) && !isNear(low, top) && top < Infinity;
     const start = Math.max(
       isRepeat ? quantile(candidates, RANGE.again).perSecond : low,
-      FLOOR.ofTaken * taken,
-      top < Infinity ? FLOOR.ofTop * Math.min(top, this.#rate) : 0,
+      top < Infinity ? LEAST_SHARE_OF_TOP * Math.min(top, this.#rate) : 0,
     );
     const margin = this.isStrict ? MARGIN.strict : MARGIN.usual;
     this.pace = start < Infinity ? { perSecond: Math.max(LEAST_RATE, margin * start) } : {};

@@ -9,7 +9,7 @@ import { EagerMerge } from './merge/eager-merge.ts';
 import { checkJob } from './plan/check-job.ts';
 import { phaseAfter, plan } from './plan/plan.ts';
 import { howToSubmitRest } from './plan/unread-input.ts';
-import { beginMerge, merge, publish, storeOutput } from './publish/finish.ts';
+import { beginMerge, merge, publish, storeOutput, withSinceUnstored } from './publish/finish.ts';
 import { abandoned, divertedToWorkFolder } from './publish/keep-results.ts';
 import { refusalSummary } from './publish/summary.ts';
 import { countsOf } from './publish/tally.ts';
@@ -73,7 +73,7 @@ async function workPhase(lease: RunLease, run: Run, phase: Working): Promise<Pha
   let saved = phase.lane;
   const before = await work.load(saved);
   run.eagerMerge = EagerMerge.of(run, before.output);
-  const { state, isDone, notBefore } = await workLaneOrTrace(run, before, {
+  const { state, isDone, hasNews, notBefore } = await workLaneOrTrace(run, before, {
     lane: 0,
     plan: phase.plan,
     async commit(lane: LaneState, hasProgress) {
@@ -91,7 +91,11 @@ async function workPhase(lease: RunLease, run: Run, phase: Working): Promise<Pha
     news: () => ({ stop: lease.state.stop, failuresElsewhere: 0 }),
   }).finally(() => run.eagerMerge?.outputs?.sent());
   if (isDone) return { next: await beginMerge(run, phase.plan, [state], lease.state.stop) };
-  return { paused: { ...phase, lane: await work.store(state), counts: countsOf(state.tally) }, notBefore };
+  return {
+    paused: { ...phase, lane: await work.store(state), counts: countsOf(state.tally) },
+    notBefore,
+    isIdle: !hasNews,
+  };
 }
 
 /** Finish counts from the lanes' own items, not from their copies. */
@@ -180,7 +184,7 @@ export async function workRun(lease: RunLease, work: WorkFiles, newJob?: Job): P
       if (opened.hasUnusedIntent) await withdrawIntent(lease);
       throw error;
     });
-    if ('paused' in end) return lease.release(withPhase(end.paused), { notBefore: end.notBefore });
+    if ('paused' in end) return lease.release(withPhase(end.paused), { notBefore: end.notBefore, isIdle: end.isIdle });
     if (end.next.name === 'lanes') {
       const stages = firstLanes(end.next.plan).map(laneStage);
       const followUp = stages.map((stage) => ({ ...wakeUp, stage, generation: 0 }));
@@ -203,6 +207,7 @@ export async function workRun(lease: RunLease, work: WorkFiles, newJob?: Job): P
     // The file of marks goes with the work files, so a takeover must not look for it.
     await lease.commit(withPhase(phase), true);
   }
+  if (phase.marks) phase = withSinceUnstored(phase);
   const told = notifiesLast ? phase.notice : await publish(lease, phase);
   const summary = told.output.rows ? { ...told, inline: undefined } : told;
   const keepsFiles = phase.keepsParts || lease.hasStruckOut;

@@ -72,6 +72,8 @@ export interface Merging {
   result: Notice['result'];
   timeline: Timeline;
   parts: Stored<Cursor[]>;
+  /** Those whose parts are not in `parts` yet. */
+  manifests?: string[];
   /** For a traced run: how many parts of the trace each lane has. */
   traceParts?: number[];
   /** Absent until the merge first saves its place. */

@@ -104,6 +104,18 @@ test('records that are always refused do not pass for a lower limit', () => {
   expect(ms).toBeLessThan(1.25 * (37_500 + 7000));
 });
 
+test.each([
+  ['a count', () => atOnce(8), 80],
+  ['a rate', () => bucket(40, 10), 40],
+])('finds %s although some requests are refused by chance, or one record in 20 always is', (_, limitOf, perSecond) => {
+  const random = randomFrom(1, 'refusals');
+  for (const isRefused of [() => random.chance(0.05), (record) => record % 20 === 10]) {
+    const limit = limitOf();
+    const api: Api = (now, endsAt, record) => !isRefused(record) && limit(now, endsAt, record);
+    expect(runModel({ api, records: 30 * perSecond, jitter: 0.2, networkMs: 1 }).ms).toBeLessThan(1.25 * 37_000);
+  }
+});
+
 test('an API that refuses everything gets the usual tries and few more', () => {
   const { failed, sent } = runModel({ api: () => false, records: 100 });
   expect(failed).toBe(100);

@@ -4,12 +4,12 @@ import { type Notice, TRACE_FILE } from '../../contracts/messages.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Blobs } from '../../core/ports.ts';
 import type { LaneState } from '../lane/lane-state.ts';
-import type { Lease } from '../lease/lease.ts';
+import { GIVING_UP, type Lease } from '../lease/lease.ts';
 import { Merge } from '../merge/merge.ts';
 import { listsNewRows } from '../merge/new-rows.ts';
 import { Outputs } from '../merge/outputs.ts';
 import type { Cursor } from '../merge/part-reader.ts';
-import { allParts } from '../merge/parts.ts';
+import { type Part, readManifests } from '../merge/parts.ts';
 import { saveJob } from '../rerun/rerun-tasks.ts';
 import { mustLeave, type PhaseEnd, type Run } from '../run.ts';
 import type { Merging, Plan, Publishing, RunState } from '../state.ts';
@@ -18,11 +18,13 @@ import { sumOf } from './tally.ts';
 import { saveTimeline } from './timeline.ts';
 import { HELD_WATERMARKS_FILE, storeWatermarks } from './watermarks.ts';
 
+const fromStart = (part: Part): Cursor => ({ ...part, offset: 0 });
+
 export async function beginMerge(run: Run, plan: Plan, lanes: LaneState[], stop: string | undefined): Promise<Merging> {
-  const lists = await Promise.all(lanes.map(({ output }) => allParts(run.work, output)));
+  const manifests = lanes.flatMap(({ output }) => output.manifest ?? []);
   const parts: Cursor[] = [
     ...lanes.map(({ output: { entries } }) => ({ entries })),
-    ...lists.flat().map((part) => ({ ...part, offset: 0 })),
+    ...lanes.flatMap(({ output }) => output.parts.map(fromStart)),
   ];
   const tally = sumOf(lanes.map((lane) => lane.tally));
   const summary = summaryOf(run, plan, tally, lanes.find(({ stopped }) => stopped)?.stopped, stop);
@@ -35,14 +37,27 @@ export async function beginMerge(run: Run, plan: Plan, lanes: LaneState[], stop:
     traceParts: run.trace && lanes.map(({ trace }) => trace?.parts ?? 0),
     keepsSince: hasMisspeltPath(tally) || undefined,
     parts: await run.work.store(parts),
+    manifests: manifests.length > 0 ? manifests : undefined,
   };
+}
+
+/** A long run has thousands of manifests, each of which names the one before, so this may take several invocations. */
+async function withManifestsRead(run: Run, phase: Merging): Promise<Merging> {
+  if (!phase.manifests) return phase;
+  const { work } = run;
+  run.hasProgressed = true;
+  const { parts, unread } = await readManifests(work, phase.manifests, () => mustLeave(run, 0));
+  const cursors = [...(await work.load(phase.parts)), ...parts.map(fromStart)];
+  return { ...phase, parts: await work.store(cursors), manifests: unread.length > 0 ? unread : undefined };
 }
 
 export async function merge(
   run: Run,
-  phase: Merging,
+  begun: Merging,
   commit: (phase: Merging) => Promise<void>,
 ): Promise<PhaseEnd<Merging, Publishing>> {
+  const phase = await withManifestsRead(run, begun);
+  if (phase.manifests) return { paused: phase };
   const { runtime, work, job, vars, descent, eagerMerge } = run;
   const saved = phase.progress && (await work.load(phase.progress));
   const { keepsSince } = phase;
@@ -122,6 +137,13 @@ export async function storeOutput(
     () => runtime.clock.now() + run.sizes.commitEveryMs > delivery.endsAt,
   );
   return { ...phase, uploads: [], marks: stored === undefined ? undefined : { ...marks, stored } };
+}
+
+/** For a run that gave up in `storeOutput`. Its caller must know that the next run may repeat rows. */
+export function withSinceUnstored(phase: Publishing): Publishing {
+  const { notice } = phase;
+  const message = `The rows are output, but "since" could not be written: ${GIVING_UP} The next run may give some of them again. ${notice.error?.message ?? ''}`;
+  return { ...phase, notice: { ...notice, status: 'stopped', error: { kind: 'stopped', message: message.trimEnd() } } };
 }
 
 /**

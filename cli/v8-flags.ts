@@ -12,7 +12,7 @@ const FIRST_COLLECTIONS = 8;
  * usual number of calls, unless the run is known to be long. Before Node 24 no quicker compiler would fill that time.
  */
 const CALLS_TO_OPTIMIZE = { short: 30_000, long: 3000 };
-const LONG_RUN_RECORDS = 40_000;
+const LONG_RUN_REQUESTS = 40_000;
 const HAS_QUICK_COMPILER = Number.parseInt(process.versions.node, 10) >= 24;
 
 /** `young` is both halves of that generation. Up to a process of `roomy`, the old one may grow further between collections. */
@@ -27,13 +27,15 @@ const HEAPS = {
 
 let heap = HEAPS.usual;
 let calls = CALLS_TO_OPTIMIZE.short;
+let recordsInRequest = 1;
 
 export function expectRecords(total = 0): void {
-  if (total >= LONG_RUN_RECORDS) calls = CALLS_TO_OPTIMIZE.long;
+  if (total / recordsInRequest >= LONG_RUN_REQUESTS) calls = CALLS_TO_OPTIMIZE.long;
 }
 
 export function sizeHeapFor(jobs: Job[]): void {
-  if (jobs.some(({ batch }) => batch)) heap = HEAPS.batches;
+  recordsInRequest = Math.max(1, ...jobs.map(({ batch }) => batch?.size ?? 1));
+  if (recordsInRequest > 1) heap = HEAPS.batches;
   else if (jobs.some(({ request: { body }, response }) => body?.file || body?.multipart || response.as === 'file'))
     heap = HEAPS.files;
 }

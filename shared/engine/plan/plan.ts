@@ -136,7 +136,7 @@ export async function plan(
     }
     for (const entry of batch) {
       if (index++ >= offset + phase.plan.total) {
-        const line = lineOf(entry);
+        const line = lineOf(index - 1, entry);
         if (found.absentFields.length > 0) found.absentFields = absentFrom(entry, found.absentFields);
         found.largestRecordBytes = Math.max(found.largestRecordBytes, line.length);
         heldBytes += line.length;

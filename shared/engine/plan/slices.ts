@@ -29,14 +29,22 @@ export function tasksOf(index: number, content: Content): Task[] {
   return [typeof content === 'string' ? { ...firstTask(index, {}), problem: content } : firstTask(index, content)];
 }
 
-/** A line is its content as JSON, or the number of a line of the input, a space, and the JSON that was there. */
-export const lineOf = (entry: SliceEntry): string =>
-  'json' in entry && !entry.json.includes('\n') ? `${entry.line} ${entry.json}` : JSON.stringify(contentOf(entry));
+/**
+ * A line is its content as JSON. JSON from the input stays as it was typed, after the number of its line there and a
+ * space. Most records are objects on the line that their index implies, and need no number.
+ */
+export function lineOf(index: number, entry: SliceEntry): string {
+  if (!('json' in entry) || entry.json.includes('\n')) return JSON.stringify(contentOf(entry));
+  return entry.line === index + 1 && entry.json[0] === '{' ? entry.json : `${entry.line} ${entry.json}`;
+}
 
 export function tasksIn(index: number, line: string): Task[] {
-  if (line.charAt(0) < '1' || line.charAt(0) > '9') return tasksOf(index, parseOwnJson(line));
-  const space = line.indexOf(' ');
-  return tasksOf(index, contentOf({ json: line.slice(space + 1), line: Number(line.slice(0, space)) }));
+  if (line[0] === '{') return tasksOf(index, contentOf({ json: line, line: index + 1 }));
+  const [start, number] = /^(\d+) /.exec(line) ?? [];
+  return tasksOf(
+    index,
+    start ? contentOf({ json: line.slice(start.length), line: Number(number) }) : parseOwnJson(line),
+  );
 }
 
 /** A rerun's slices hold tasks, which have their own indexes. */

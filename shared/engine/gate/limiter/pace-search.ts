@@ -42,6 +42,8 @@ const STAY = { waits: 15, requestsPerRefusal: 20, leastRequests: 55, mostRequest
 const ROUND = { ms: SECOND, requests: 5, refusals: 3 };
 /** What a round adds to the logarithm of the pace. It starts at a share of the range, and doubles with each round. */
 const GROWTH = { least: 0.1, most: 1.1, shareOfRange: 0.55 };
+/** A rise is quicker while the limit is in doubt, if overshooting it costs no wait. */
+const HURRY = { roundMs: 500, leastGrowth: 0.3 };
 /** The delays on the way to a server are taken to differ by no more than this, nor more than a refusal takes. */
 const MOST_LAG_MS = 4.5;
 
@@ -71,7 +73,7 @@ export class PaceSearch {
   /** Requests under a count are spread out while it is in doubt, or a limit on bursts would pass for a count. */
   #isSpread = false;
   /** The pace rises with each accepted request that was sent after `at`, once `accepted` have been in all. */
-  #rise = { at: 0, accepted: 0, growth: GROWTH.least };
+  #rise = { at: 0, accepted: 0, growth: GROWTH.least, roundMs: ROUND.ms };
   /** The pace at which refusals last mounted. */
   #risenTo: Pace = {};
   /** What it last fell to, and how many falls in a row have settled on about that. */
@@ -115,7 +117,7 @@ export class PaceSearch {
   riseIfDue(sentAt: number): void {
     const rise = this.#rise;
     if (!this.isLimited || sentAt < rise.at || this.accepted < rise.accepted) return;
-    const roundMs = Math.max(ROUND.ms, ROUND.refusals * this.#refusalMs);
+    const roundMs = Math.max(rise.roundMs, ROUND.refusals * this.#refusalMs);
     const rounds = 1 / Math.max(ROUND.requests, (this.#rate * roundMs) / SECOND);
     const times = Math.exp(rise.growth * rounds);
     const { atOnce, perSecond = 0 } = this.pace;
@@ -155,11 +157,13 @@ export class PaceSearch {
     const agreed = isSettled ? Math.min(STAY.mostTimes, isNear(rate, this.#last.rate) ? this.#last.agreed + 1 : 1) : 0;
     this.#last = { pace: this.pace, rate, agreed };
     this.#isSpread = !isSettled;
+    const isHurried = !isSettled && overload.waitMs === 0;
     this.#rise = {
       at: now + agreed * STAY.waits * overload.waitMs + (this.pace.atOnce ? this.latencyMs : 0),
       accepted:
         this.accepted + agreed * clamp(STAY.requestsPerRefusal * refused, STAY.leastRequests, STAY.mostRequests),
-      growth: clamp(GROWTH.shareOfRange * Math.log(range), GROWTH.least, GROWTH.most),
+      growth: clamp(GROWTH.shareOfRange * Math.log(range), isHurried ? HURRY.leastGrowth : GROWTH.least, GROWTH.most),
+      roundMs: isHurried ? HURRY.roundMs : ROUND.ms,
     };
   }
 

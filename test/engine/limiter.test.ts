@@ -95,6 +95,16 @@ describe('in a short run, with requests that overtake each other', () => {
   });
 });
 
+test.each([false, true])('a stretch of records that are always refused holds the rest up only briefly', (isFlaky) => {
+  let isToBeRefused = isFlaky;
+  const api: Api = (_now, _endsAt, record) => {
+    if (record !== 3 || !isToBeRefused) return record < 400 || record >= 412;
+    isToBeRefused = false;
+    return false;
+  };
+  expect(runModel({ api, records: 1012 }).ms).toBeLessThan(20_000);
+});
+
 test('records that are always refused do not pass for a lower limit', () => {
   const limit = atOnce(8);
   const api: Api = (now, endsAt, record) => record % 100 !== 50 && limit(now, endsAt, record);

@@ -69,7 +69,10 @@ export function runModel(model: Model) {
   let [now, started, inFlight, heldUntil] = [0, 0, 0, 0];
 
   function send() {
-    const task = due.shift() ?? { id: started++, free: 0, retries: 0 };
+    const repeat = due.shift();
+    const until = repeat ? limiter.repeatsWaitUntil(now) : 0;
+    if (repeat && until > 0) return void schedule(until, () => due.push(repeat));
+    const task = repeat ?? { id: started++, free: 0, retries: 0 };
     const stamp = limiter.send(now);
     inFlight++;
     result.sent++;

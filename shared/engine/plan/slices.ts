@@ -41,10 +41,8 @@ export function lineOf(index: number, entry: SliceEntry): string {
 export function tasksIn(index: number, line: string): Task[] {
   if (line[0] === '{') return tasksOf(index, contentOf({ json: line, line: index + 1 }));
   const [start, number] = /^(\d+) /.exec(line) ?? [];
-  return tasksOf(
-    index,
-    start ? contentOf({ json: line.slice(start.length), line: Number(number) }) : parseOwnJson(line),
-  );
+  if (!start) return tasksOf(index, parseOwnJson(line));
+  return tasksOf(index, contentOf({ json: line.slice(start.length), line: Number(number) }));
 }
 
 /** A rerun's slices hold tasks, which have their own indexes. */

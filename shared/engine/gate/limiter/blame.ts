@@ -44,8 +44,8 @@ export class Blame {
     if (!isRepeat) this.#firstsInRow = 0;
 
     // If only first tries are ever accepted, or only repeats, the others are refused for what they are.
-    if (repeat > 0 ? first === 0 && !isRepeat : isRepeat && (!isSlowed || ++this.#repeatsRefused > TELLING_REPEATS))
-      return 'record';
+    if (!isRepeat && first === 0 && repeat > 0) return 'record';
+    if (isRepeat && repeat === 0 && (!isSlowed || ++this.#repeatsRefused > TELLING_REPEATS)) return 'record';
     // Free tries cost little, unless each one makes every request wait.
     if (times >= REFUSALS.blamed) return waitMs > 0 ? 'record' : 'either';
     const firstsSince = Math.min(this.#firstsInRow, first - (before?.first ?? first));

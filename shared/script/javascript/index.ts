@@ -59,8 +59,9 @@ function failureOf(thrown: unknown, call: Call | undefined): Failure {
   const line = Number(new RegExp(`\\b${FILE}:(\\d+)`).exec(stack)?.[1]) || undefined;
   if (name === 'PagingException') return { line, message: String(message), isPaging: true };
   if (name === 'InternalError' && message === 'interrupted') return { line, ...tooSlow(call) };
-  // With no memory left for an error, QuickJS throws null.
-  if (thrown === null || message === 'out of memory') return { line, ...tooBig };
+  // With no memory left for an error, QuickJS throws null. With none left to copy it out, what comes is empty text.
+  const isLost = typeof thrown !== 'object' && wasmMemory.buffer.byteLength > 0.9 * MEMORY_BYTES;
+  if (thrown === null || isLost || message === 'out of memory') return { line, ...tooBig };
   return { line, message: `${name}: ${message}` };
 }
 

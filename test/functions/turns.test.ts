@@ -25,70 +25,70 @@ async function syncing() {
 const ONCE = ['/list?since=0', '/list?since=2', '/write/1', '/write/2'];
 
 test('of runs that start together, one fetches the new rows, and the other waits for its since', async () => {
-  const it = await syncing();
-  const wakeUps = [await it.begin('a'), await it.begin('b')];
-  await Promise.all(wakeUps.map((wakeUp) => it.deliver(wakeUp)));
-  await it.drain();
-  expect(it.urls.toSorted()).toEqual(ONCE);
-  expect(it.notices).toMatchObject([{ status: 'succeeded' }, { status: 'succeeded' }]);
+  const rig = await syncing();
+  const wakeUps = [await rig.begin('a'), await rig.begin('b')];
+  await Promise.all(wakeUps.map((wakeUp) => rig.deliver(wakeUp)));
+  await rig.drain();
+  expect(rig.urls.toSorted()).toEqual(ONCE);
+  expect(rig.notices).toMatchObject([{ status: 'succeeded' }, { status: 'succeeded' }]);
 });
 
 test("copies of a waiting stream's wake-up don't multiply, and one that is delivered again is not lost", async () => {
-  const it = await syncing();
-  const first = await it.beginAndLeave('a');
-  const wakeUp = await it.begin('b');
-  for (const id of ['one', 'copy', 'one']) await it.deliver(wakeUp, { id });
-  expect(it.sent.map((each) => each.wakeUp.generation)).toEqual([1, 1]);
-  for (const each of it.sent.splice(0)) await it.deliver(each.wakeUp);
-  expect(it.sent).toMatchObject([{ wakeUp: { generation: 2 } }]);
-  expect(it.urls).toEqual([]);
-  it.sent.push(first);
-  await it.drain();
-  expect(it.urls.toSorted()).toEqual(ONCE);
+  const rig = await syncing();
+  const first = await rig.beginAndLeave('a');
+  const wakeUp = await rig.begin('b');
+  for (const id of ['one', 'copy', 'one']) await rig.deliver(wakeUp, { id });
+  expect(rig.sent.map((each) => each.wakeUp.generation)).toEqual([1, 1]);
+  for (const each of rig.sent.splice(0)) await rig.deliver(each.wakeUp);
+  expect(rig.sent).toMatchObject([{ wakeUp: { generation: 2 } }]);
+  expect(rig.urls).toEqual([]);
+  rig.sent.push(first);
+  await rig.drain();
+  expect(rig.urls.toSorted()).toEqual(ONCE);
 });
 
 test('a run with other vars has its own since, and does not wait', async () => {
-  const it = await syncing();
-  await it.beginAndLeave('a');
-  await it.deliver(await it.begin('b', { vars: { region: 'eu' } }));
-  expect(it.urls).toEqual(['/list?since=0']);
+  const rig = await syncing();
+  await rig.beginAndLeave('a');
+  await rig.deliver(await rig.begin('b', { vars: { region: 'eu' } }));
+  expect(rig.urls).toEqual(['/list?since=0']);
 });
 
 test.each(['is stopped', 'has waited for all its deadlines'])('a waiting run that %s ends', async (how) => {
-  const it = await syncing();
-  await it.beginAndLeave('a');
-  await it.deliver(await it.begin('b'));
-  if (how === 'is stopped') await stopStreamsRun(it.runtime, 'b');
-  else it.skip(365 * 86_400_000);
-  await it.drain();
-  expect(it.notices).toMatchObject([{ run: 'b', status: 'stopped', requests: 0 }]);
-  expect(it.notices[0].streams.list.error.message).toContain('waited for the same stream of run "a"');
+  const rig = await syncing();
+  await rig.beginAndLeave('a');
+  await rig.deliver(await rig.begin('b'));
+  if (how === 'is stopped') await stopStreamsRun(rig.runtime, 'b');
+  else rig.skip(365 * 86_400_000);
+  await rig.drain();
+  expect(rig.notices).toMatchObject([{ run: 'b', status: 'stopped', requests: 0 }]);
+  expect(rig.notices[0].streams.list.error.message).toContain('waited for the same stream of run "a"');
 });
 
 test('if a parent gives up on storing its since, the next run stores it first', async () => {
-  const it = await syncing();
-  const { ledger } = it.runtime;
+  const rig = await syncing();
+  const { ledger } = rig.runtime;
   const { write } = ledger;
   ledger.write = (key, ...rest) => (key.startsWith('#since') ? Promise.reject(new Error('down')) : write(key, ...rest));
-  const wakeUp = await it.begin('a');
-  await expect(it.deliver(wakeUp)).rejects.toThrow('down');
-  for (const _ of [1, 2, 3]) await expect(it.deliver(wakeUp, { isDeadLetter: true })).rejects.toThrow('down');
-  await it.deliver(wakeUp, { isDeadLetter: true });
+  const wakeUp = await rig.begin('a');
+  await expect(rig.deliver(wakeUp)).rejects.toThrow('down');
+  for (const _ of [1, 2, 3]) await expect(rig.deliver(wakeUp, { isDeadLetter: true })).rejects.toThrow('down');
+  await rig.deliver(wakeUp, { isDeadLetter: true });
   ledger.write = write;
-  await it.deliver(await it.begin('b'));
-  await it.drain();
-  expect(it.urls.toSorted()).toEqual(ONCE);
+  await rig.deliver(await rig.begin('b'));
+  await rig.drain();
+  expect(rig.urls.toSorted()).toEqual(ONCE);
 });
 
 test('only one rerun starts a child that writes and had not begun', async () => {
-  const it = await syncing();
-  await it.deliver(await it.begin('a'));
-  await stopStreamsRun(it.runtime, 'a');
-  await it.drain();
+  const rig = await syncing();
+  await rig.deliver(await rig.begin('a'));
+  await stopStreamsRun(rig.runtime, 'a');
+  await rig.drain();
   for (const id of ['one', 'two']) {
-    await it.deliver({ id, rerun: { run: 'a' } });
-    await it.drain();
+    await rig.deliver({ id, rerun: { run: 'a' } });
+    await rig.drain();
   }
-  expect(it.notices.at(-1).error.message).toContain('An earlier rerun (one)');
-  expect(it.urls).toEqual(['/list?since=0', '/write/1', '/write/2']);
+  expect(rig.notices.at(-1).error.message).toContain('An earlier rerun (one)');
+  expect(rig.urls).toEqual(['/list?since=0', '/write/1', '/write/2']);
 });

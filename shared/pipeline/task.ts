@@ -104,6 +104,8 @@ export interface Task {
   isDoubtful?: true;
   /** In a rerun, if its record's work isn't idempotent: how long its keys make it safe for another rerun to repeat. */
   repeatableMs?: number;
+  /** In a rerun, on one task below a row that `output.unique` has yet to remember: its tag, and how its children's keys start. */
+  heldRow?: { tag: string; childrenKey: string };
 }
 
 export type Batch = Task & { members: Task[] };

@@ -6,7 +6,7 @@ import { NO_OUTPUT, outputOf } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
 import { fallbackMark } from '../../pipeline/windows/series.ts';
 import { BODIES, PARSED_BYTES_PER_BYTE } from '../../response/body-budget.ts';
-import { entriesOf, watermarkEntry } from '../merge/entries.ts';
+import { entriesOf, heldRowEntry, watermarkEntry } from '../merge/entries.ts';
 import { type Part, withEntries, withParts } from '../merge/parts.ts';
 import { count, countsOf, notePace, type Tally } from '../publish/tally.ts';
 import { factsOf, type Run } from '../run.ts';
@@ -97,6 +97,7 @@ export class Journal {
     const output = outputOf(outcome);
     const rerunTask = 'rerunTask' in outcome ? outcome.rerunTask : undefined;
     for (const entry of entriesOf(task, output, outcome.children !== undefined, rerunTask)) this.#buffer.add(entry);
+    if (task.heldRow && job.output.unique) this.#buffer.add(heldRowEntry(task.heldRow));
     count(this.state.tally, task, outcome, output, runtime.clock.now() - startedAt);
     if (outcome.saved) this.#addSaved(outcome.saved);
 

@@ -21,7 +21,8 @@ export interface RecordProgress {
 
 const WORSE: RecordProgress['ending'][] = [undefined, 'succeeded', 'skipped', 'unfinished', 'failed'];
 
-export function withOutcome(progress: RecordProgress, { ancestors, window }: Task, outcome: Ended): RecordProgress {
+export function withOutcome(progress: RecordProgress, task: Task, outcome: Ended): RecordProgress {
+  const { ancestors, window, isDoubtful } = task;
   // A child or window that `when` skips is no loss to its record. One that is in doubt, or another rerun's, is.
   const isSkippedChild =
     outcome.kind === 'skipped' && (ancestors || window) && !outcome.rerunTask && !outcome.isSentElsewhere;
@@ -30,8 +31,9 @@ export function withOutcome(progress: RecordProgress, { ancestors, window }: Tas
   const success = outcome.kind === 'succeeded' ? outcome : undefined;
   const failure = 'error' in outcome ? outcome : undefined;
   const error = failure && { ...failure.error, message: failure.error.message.slice(0, 1000) };
-  const mayLackRows =
-    success?.mayLackRows || (ancestors && (outcome.warnings?.length || success?.isTruncated)) ? true : undefined;
+  // One that is left in doubt warns only of that, and its rerun task shows which it is.
+  const hasWarned = outcome.warnings?.length && !isDoubtful;
+  const mayLackRows = success?.mayLackRows || (ancestors && (hasWarned || success?.isTruncated)) ? true : undefined;
   const isWhole = ending === 'succeeded' && !success?.isTruncated && !mayLackRows;
   const series = window ? withWindow(progress.series, window, isWhole, success?.watermark) : progress.series;
   return {

@@ -13,6 +13,7 @@ const LETTERS = {
   marks: 'm',
   rows: 'r',
   gatheredRow: 's',
+  heldRow: 't',
 } as const;
 export type EntryKind = keyof typeof LETTERS;
 const KINDS = Object.fromEntries(Object.entries(LETTERS).map(([kind, letter]) => [letter, kind as EntryKind]));
@@ -63,6 +64,10 @@ export const batchEntry = (task: Task, number: number, rows: readonly string[]):
 
 export const watermarkEntry = (index: number, mark: Watermark): string =>
   entryOf(sortable(index) + sortable(0), 'marks', JSON.stringify(mark));
+
+/** It takes the row's place, before its children. The quotes keep it from being read as a row with that tag. */
+export const heldRowEntry = ({ tag, childrenKey }: NonNullable<Task['heldRow']>): string =>
+  entryOf(childrenKey + sortable(0), 'heldRow', JSON.stringify(tag));
 
 export const keyOf = (entry: string): string => entry.slice(0, entry.indexOf('\t'));
 

@@ -14,6 +14,7 @@ import {
 import { type Incremental, isDate } from '../../../pipeline/incremental/since-order.ts';
 import type { Watermark } from '../../../pipeline/incremental/watermark.ts';
 import { rankIn, rankOf, tagIn, versionIn, wasGivenBefore } from '../../../pipeline/rows/tag.ts';
+import type { Task } from '../../../pipeline/task.ts';
 import { contentOf, keyOf } from '../entries.ts';
 
 /** For the record that the merge is in. Its watermark comes before its rows, and waits here for the last. */
@@ -61,6 +62,17 @@ export function holdGiven(given: GivenRows, row: string, childrenKey: string | u
   if (childrenKey && given.mark.mayLackRows) return;
   given.unsettled ??= { tags: [], childrenKey };
   given.unsettled.tags.push(tagIn(row));
+}
+
+/**
+ * For the entry of a rerun task, before `settle` takes it. The first below a held row takes that row to the rerun, whose
+ * merge holds it again. So the row counts as given once no task below it is left, and the next run doesn't repeat them.
+ */
+export function withHeldRow(given: GivenRows | undefined, entry: string): string {
+  const { tags: [tag] = [], childrenKey } = given?.unsettled ?? {};
+  const task = parseOwnJson<Task>(contentOf(entry).text);
+  task.heldRow = tag && childrenKey && entry.startsWith(childrenKey) ? { tag, childrenKey } : undefined;
+  return `${keyOf(entry)}\t${JSON.stringify(task)}`;
 }
 
 /** Takes each of the record's entries before its rows are looked at, and then none. Gives the entries of the parts that fill. */

@@ -9,7 +9,7 @@ import type { WorkFiles } from '../../work-files.ts';
 import { childrenKey, contentOf, keyOf, recordKey } from '../entries.ts';
 import { listsNewRows } from '../new-rows.ts';
 import { DigestSet, wordOf } from './digest-set.ts';
-import { beginGiven, endGiven, type GivenRows, holdGiven, noteGiven, settle } from './given-rows.ts';
+import { beginGiven, endGiven, type GivenRows, holdGiven, noteGiven, settle, withHeldRow } from './given-rows.ts';
 
 /** A `REPEATED` row has been given just as it is. A `SUPERSEDED` one has the key of another that was. */
 const [FIRST, REPEATED, SUPERSEDED] = [0, 1, 2];
@@ -129,8 +129,13 @@ export class UniqueRows {
       return listsNewRows(job) ? entry : undefined;
     }
     const { given } = state;
+    const rerunTask = kind === 'leftovers' && job?.then ? withHeldRow(given, entry) : undefined;
     if (given && job) marks.push(...settle(given, entry, job));
-    if (kind !== 'rows' && kind !== 'pieces' && kind !== 'gatheredRow') return entry;
+    if (kind === 'heldRow') {
+      if (given) holdGiven(given, JSON.parse(text), childrenKey(entry));
+      return undefined;
+    }
+    if (kind !== 'rows' && kind !== 'pieces' && kind !== 'gatheredRow') return rerunTask ?? entry;
     const isUnderDropped = state.dropping !== undefined && entry.startsWith(state.dropping);
     if (kind === 'gatheredRow' && !isUnderDropped) return entry;
     const rows = text.split('\t');

@@ -50,6 +50,7 @@ export async function printStreamsStatus(dir: string, json?: boolean): Promise<v
   });
   const lines = [
     'endedAt' in found ? summaryLine(found) : `${found.job} is ${found.status}.`,
+    'isWaitingForTurn' in found && found.isWaitingForTurn && 'It is waiting for another run of these streams to end.',
     ...each.map((line) => `  ${line}`),
     found.status === 'interrupted' && `To resume, repeat its command. To end it: fetchline stop ${dir}`,
     (found.status === 'failed' || found.status === 'stopped') &&

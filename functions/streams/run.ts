@@ -21,7 +21,7 @@ import {
   withStream,
 } from '../../shared/engine/streams/item.ts';
 import { claimNewRecords } from '../../shared/engine/streams/rerun-claim.ts';
-import { turnKey, writersAmong } from '../../shared/engine/streams/turns.ts';
+import { longestWaitMs, turnKey, writersAmong } from '../../shared/engine/streams/turns.ts';
 import { stoppedBeforeStart, unstarted } from '../../shared/engine/streams/unstarted.ts';
 import { parentOf } from '../../shared/job/compose/selection.ts';
 import { parseJob } from '../../shared/job/index.ts';
@@ -133,7 +133,13 @@ export async function startStream(
   const state = item.value as StreamsState;
   const { hasBegun, waiting, summary: given } = streamIn(state, name) as Stream;
   if (!hasBegun)
-    return endStream(runtime, bucket, run, name, stoppedBeforeStart(id, job, waiting?.holder)).then(() => DONE);
+    return endStream(
+      runtime,
+      bucket,
+      run,
+      name,
+      stoppedBeforeStart(id, job, waiting && `run "${waiting.holder}"`),
+    ).then(() => DONE);
   // A late copy of its wake-up must not start a stream that was given up: its children would never get those rows.
   if (given && !(await statusOf(runtime, id))) return endStream(runtime, bucket, run, name, given).then(() => DONE);
   // By the notifier, as for any stream that ends, so that its failure reaches the alarms.
@@ -178,7 +184,7 @@ export async function beginStreams(
     const all = new Map(spec.definitions.map(([name, each]) => [name, parseJob(each)]));
     const jobs = [...all].filter(([name]) => spec.selected.includes(name));
     const now = runtime.clock.now();
-    const longestMs = jobs.reduce((sum, [, own]) => sum + own.deadline, 0);
+    const longestMs = longestWaitMs(jobs.map(([, own]) => own));
     const streams: Stream[] = [];
     for (const [name, own] of jobs) {
       const takesTurns = (await writersAmong(all.values(), own)).length > 0;

@@ -6,8 +6,9 @@ import { run } from '../../shared/index.ts';
 import { loadDefinition } from '../../shared/job/load.ts';
 import { rerunSpec } from '../../shared/runner/rerun.ts';
 import { stopLocally } from '../../shared/runner/stop.ts';
-import { stopStreams, streamsRerunSpec } from '../../shared/runner/streams/existing.ts';
+import { streamsRerunSpec, streamsStatus } from '../../shared/runner/streams/existing.ts';
 import { runStreams } from '../../shared/runner/streams/run.ts';
+import { stopStreams } from '../../shared/runner/streams/stop.ts';
 import { serve, workspace } from '../cli/workspace.ts';
 
 test('each stream has its own rows, and the records given go to those with no input', async () => {
@@ -80,9 +81,27 @@ async function syncing(rows, output = {}) {
   return Object.assign(it, {
     dir,
     urls: api.urls,
-    server: api.server,
+    job,
     run: async (out?) => (await run(job, options(out))).close(),
     start: (out, more = {}) => runStreams({ streams: loadDefinition(job) as any, ...options(out), ...more }),
+    /** Starts a run, and holds up its first request. Gives a function that lets it end. */
+    async hold(start) {
+      it.refuse = () => 'hang';
+      const running = start();
+      const [, held] = await once(api.server, 'request');
+      it.refuse = () => undefined;
+      return () => {
+        held.setHeader('content-type', 'application/json').end('[{"id":1}]');
+        return running;
+      };
+    },
+    /** Resolves once the run waits for its turn. */
+    async waiter(start) {
+      const waiting = Promise.withResolvers();
+      const ended = start({ log: (_, message) => message.includes('Waiting for another run') && waiting.resolve(0) });
+      await waiting.promise;
+      return { ended };
+    },
     /** Interrupts a run while it waits for an answer from `part`. */
     async cutShort(out, part) {
       const interruption = new AbortController();
@@ -95,8 +114,8 @@ async function syncing(rows, output = {}) {
       await expect(run(job, { ...options(out), signal: interruption.signal })).rejects.toThrow('cut short');
       it.refuse = () => undefined;
     },
-    rerun: async (earlier, out) =>
-      runStreams({ ...(await streamsRerunSpec(join(dir, earlier), {}, {})), out: join(dir, out) }),
+    rerun: async (earlier, out, more = {}) =>
+      runStreams({ ...(await streamsRerunSpec(join(dir, earlier), {}, {})), out: join(dir, out), ...more }),
   });
 }
 
@@ -145,16 +164,60 @@ test.each([
 
 test('a run waits for one that is going, and then fetches only what that one left', async () => {
   const it = await syncing([{ id: 1 }, { id: 2 }]);
-  it.refuse = () => 'hang';
-  const first = it.start('first');
-  const [, held] = await once(it.server, 'request');
-  it.refuse = () => undefined;
-  const waiting = Promise.withResolvers();
-  const second = it.start('second', { log: (_, message) => waiting.resolve(message) });
-  expect(await waiting.promise).toContain('Waiting for another run');
-  held.setHeader('content-type', 'application/json').end('[{"id":1}]');
-  expect(await Promise.all([first, second])).toMatchObject([{ rows: 4 }, { rows: 0, status: 'succeeded' }]);
+  const endFirst = await it.hold(() => it.start('first'));
+  const { ended } = await it.waiter((more) => it.start('second', more));
+  expect(await streamsStatus(join(it.dir, 'second'))).toMatchObject({ status: 'running', isWaitingForTurn: true });
+  expect(await Promise.all([endFirst(), ended])).toMatchObject([{ rows: 4 }, { rows: 0, status: 'succeeded' }]);
   expect(it.written).toEqual([1, 2]);
+});
+
+test.each(['is stopped', 'has waited for all its deadlines'])('a waiting run that %s ends by itself', async (how) => {
+  const it = await syncing([{ id: 1 }, { id: 2 }]);
+  const endFirst = await it.hold(() => it.start('first'));
+  const streams = loadDefinition({ ...it.job, deadline: how === 'is stopped' ? '1h' : '1ms' });
+  const { ended } = await it.waiter((more) => it.start('second', { ...more, streams }));
+  if (how === 'is stopped') expect((await stopStreams(join(it.dir, 'second'))).summary.status).toBe('stopped');
+  const summary = await ended;
+  expect(summary).toMatchObject({ status: 'stopped', requests: 0 });
+  expect(summary.streams.list.error.message).toContain('waited for the same stream of another run');
+  expect(await endFirst()).toMatchObject({ status: 'succeeded', streams: { list: { warnings: [] } } });
+  expect(it.written).toEqual([1, 2]);
+});
+
+test('a run that is interrupted while it waits can be resumed', async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }]);
+  const endFirst = await it.hold(() => it.start('first'));
+  const interruption = new AbortController();
+  const { ended } = await it.waiter((more) => it.start('second', { ...more, signal: interruption.signal }));
+  interruption.abort();
+  expect(await ended).toBeUndefined();
+  const { status, isWaitingForTurn } = (await streamsStatus(join(it.dir, 'second'))) as any;
+  expect([status, isWaitingForTurn]).toEqual(['interrupted', undefined]);
+  await endFirst();
+  expect(await it.start('second')).toMatchObject({ status: 'succeeded', rows: 0 });
+});
+
+test('a rerun that is stopped while it waits has still taken up the streams that had not begun', async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }]);
+  await it.cutShort('first', 'page=2');
+  await stopStreams(join(it.dir, 'first'));
+  const endNext = await it.hold(() => it.start('next'));
+  const { ended } = await it.waiter((more) => it.rerun('first', 'one', more));
+  await Promise.all([stopStreams(join(it.dir, 'one')), ended]);
+  await endNext();
+  await expect(it.rerun('first', 'two')).rejects.toThrow(/earlier rerun .*one/);
+});
+
+test('a rerun that is refused its turn does not stand in the way of the next', async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }, { id: 3 }]);
+  await it.cutShort('first', 'page=2');
+  await stopStreams(join(it.dir, 'first'));
+  await it.cutShort(undefined, 'write/2');
+  const { message } = await it.rerun('first', 'one').catch((error) => error);
+  const folder = message.match(/The run in (\S+) was cut short/)[1];
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  await stopStreams(folder);
+  expect(await it.rerun('first', 'two')).toMatchObject({ status: 'succeeded' });
 });
 
 test.each(['resumed', 'stopped and rerun'])('a run that is %s after another has run repeats no write', async (how) => {

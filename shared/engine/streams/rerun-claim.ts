@@ -8,24 +8,29 @@ import { parentOf } from '../../job/compose/selection.ts';
 import type { Job } from '../../job/index.ts';
 import { isAlwaysIdempotent } from '../../pipeline/idempotency.ts';
 
+type EarlierRun = { summary: Summary; workFolder: string };
+
+const claimOn = ({ summary, workFolder }: EarlierRun): string =>
+  `${workFolder}.work/reruns/${Date.parse(summary.startedAt)}-streams`;
+
 /**
  * Throws if a stream that isn't idempotent may get new records, and another rerun has claimed those.
  * `name` is how users are told of this rerun. May be repeated.
  */
 export async function claimNewRecords(
   blobs: Blobs,
-  earlier: { summary: Summary; workFolder: string },
+  earlier: EarlierRun,
   jobOf: (stream: string) => Job,
   { run, name = run, again }: { run: string; name?: string; again?: boolean },
 ): Promise<void> {
-  const { streams = {}, startedAt } = earlier.summary;
+  const { streams = {} } = earlier.summary;
   function mayGetNewRecords(stream: string): boolean {
     const own = streams[stream];
     if (!own?.output.rows && !own?.requests) return true;
     const parent = parentOf(jobOf(stream));
     return parent !== undefined && (mayGetNewRecords(parent) || hasRecordsToRerun(streams[parent] as Summary));
   }
-  const location = `${earlier.workFolder}.work/reruns/${Date.parse(startedAt)}-streams`;
+  const location = claimOn(earlier);
   for (const stream of Object.keys(streams)) {
     if (!mayGetNewRecords(stream) || (await isAlwaysIdempotent(jobOf(stream)))) continue;
     if ((await blobs.create(location, Buffer.from(JSON.stringify({ run, name })))) || again) return;
@@ -36,4 +41,11 @@ export async function claimNewRecords(
         'To go on from where it ended, rerun that one. To send them once more, add --again ("again": true in a message).',
     );
   }
+}
+
+/** For a rerun that has sent nothing, and never will. */
+export async function dropClaim(blobs: Blobs, earlier: EarlierRun, run: string): Promise<void> {
+  const location = claimOn(earlier);
+  if ((await blobs.describe(location)) && JSON.parse(await text(blobs.read(location))).run === run)
+    await blobs.remove(location);
 }

@@ -13,6 +13,9 @@ export const stateNameOf = ({ name }: Job, vars: JsonObject = {}): string =>
 /** No run's id can start so. */
 export const turnKey = (parent: Job, vars?: JsonObject): string => `#turn/${stateNameOf(parent, vars)}`;
 
+/** A run waits for its turn as long as its own streams could take, one after another. */
+export const longestWaitMs = (jobs: Job[]): number => jobs.reduce((sum, { deadline }) => sum + deadline, 0);
+
 /** Those of `jobs` that must get each of the parent's rows only once. */
 export async function writersAmong(jobs: Iterable<Job>, parent: Job): Promise<Job[]> {
   const writers: Job[] = [];

@@ -1,33 +1,26 @@
-// `rerun`, `status` and `stop`, for a folder that holds streams.
-import { randomUUID } from 'node:crypto';
-import { writeFile } from 'node:fs/promises';
+// `rerun` and `status`, for a folder that holds streams.
+import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { findRun, isReplay, readSummary } from '../../adapters/fs/run-folder/identity.ts';
-import { isLocked, lockFolder } from '../../adapters/fs/run-folder/lock.ts';
+import { findRun } from '../../adapters/fs/run-folder/identity.ts';
+import { isLocked } from '../../adapters/fs/run-folder/lock.ts';
 import type { Summary } from '../../contracts/messages.ts';
 import { UsageError } from '../../core/errors.ts';
 import { mendedJob } from '../../engine/rerun/mended-job.ts';
-import { stoppedBeforeStart } from '../../engine/streams/unstarted.ts';
 import type { Streams } from '../../job/compose/selection.ts';
 import type { Job } from '../../job/index.ts';
 import { hasStreams } from '../../job/load.ts';
 import type { Changes, RerunChoices } from '../rerun.ts';
-import { markDelivered } from '../run.ts';
 import { localStatus, type UnfinishedRun } from '../status.ts';
-import { stopLocally } from '../stop.ts';
-import { hasBegun, readPlan, stopFile, streamsIn } from './folder.ts';
-import { keepForChildren, writeSummary } from './run.ts';
+import { hasBegun, readPlan, streamsIn, waitingFile } from './folder.ts';
 import type { StreamsSpec } from './stream-spec.ts';
-import { handOver } from './turns.ts';
-
-const LOCK_POLL_MS = 100;
 
 export interface UnfinishedStreams {
   run: string;
   job: string;
   status: 'running' | 'interrupted';
   startedAt: string;
+  /** Another run has one of its incremental parents. */
+  isWaitingForTurn?: true;
   streams: Record<string, Summary | UnfinishedRun | { status: 'waiting' }>;
 }
 
@@ -81,45 +74,6 @@ export async function streamsStatus(dir: string): Promise<Summary | UnfinishedSt
   const streams: UnfinishedStreams['streams'] = {};
   for (const name of selected)
     streams[name] = hasBegun(join(dir, name)) ? await localStatus(join(dir, name)) : { status: 'waiting' };
-  return { run, job, status, startedAt, streams };
-}
-
-/** Brings every stream to its end: by waiting for their process, or in this one if they have none. */
-export async function stopStreams(dir: string, onWait?: () => void): Promise<{ summary: Summary; hadEnded: boolean }> {
-  const found = await findRun(dir);
-  const { run, summary, state } = found;
-  if (summary) return { summary, hadEnded: true };
-  const plan = await readPlan(dir);
-  await writeFile(stopFile(dir), '');
-  const stopEach = () =>
-    Promise.all(
-      plan.selected.map((name) =>
-        stopLocally(join(dir, name)).catch((error) => {
-          // It has not begun.
-          if (!(error instanceof UsageError)) throw error;
-        }),
-      ),
-    );
-
-  let unlock = await lockFolder(dir);
-  if (!unlock) onWait?.();
-  for (; !unlock; unlock = await lockFolder(dir)) await Promise.all([stopEach(), sleep(LOCK_POLL_MS)]);
-  try {
-    const ended = await readSummary(dir);
-    if (ended) return { summary: ended, hadEnded: false };
-    await stopEach();
-    const [streams, whole] = [streamsIn(plan), { vars: plan.vars, state }];
-    const summaries: Record<string, Summary> = {};
-    for (const name of plan.selected) {
-      const [job, own] = [streams.jobs.get(name) as Job, await readSummary(join(dir, name))];
-      summaries[name] = own ?? stoppedBeforeStart(randomUUID(), job.name);
-      if (!own || isReplay(found)) continue;
-      summaries[name] = await handOver({ ...whole, streams, names: plan.selected, out: dir }, run, name, own);
-      await keepForChildren(whole, streams, name, dir);
-      await markDelivered({ ...whole, job }, join(dir, name), own);
-    }
-    return { summary: await writeSummary(dir, run, plan, summaries), hadEnded: false };
-  } finally {
-    await unlock();
-  }
+  const isWaitingForTurn = (status === 'running' && existsSync(waitingFile(dir))) || undefined;
+  return { run, job, status, startedAt, isWaitingForTurn, streams };
 }

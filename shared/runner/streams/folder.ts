@@ -1,9 +1,11 @@
 // The folder of a run of streams: a run's folder for each, and in `.work/streams.json` what they all were given.
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ifPresent, replaceFile } from '../../adapters/fs/durable.ts';
 import { layoutOf } from '../../adapters/fs/layout.ts';
+import type { Summary } from '../../contracts/messages.ts';
+import { summaryOfStreams } from '../../contracts/streams.ts';
 import { UsageError } from '../../core/errors.ts';
 import { type JsonObject, parseOwnJson } from '../../core/json.ts';
 import type { Streams } from '../../job/compose/selection.ts';
@@ -30,6 +32,9 @@ const planFile = (dir: string): string => join(layoutOf(dir).work, 'streams.json
 /** While it is there, no stream starts. */
 export const stopFile = (dir: string): string => join(layoutOf(dir).work, 'stop');
 
+/** It is there while the run waits for its turn, and may outlast a run that is killed. */
+export const waitingFile = (dir: string): string => join(layoutOf(dir).work, 'waiting');
+
 export const holdsStreams = (dir: string): boolean => existsSync(planFile(dir));
 
 export const hasBegun = (dir: string): boolean => existsSync(layoutOf(dir).identity);
@@ -54,3 +59,10 @@ export const streamsIn = ({ name, definitions, jobFolder: folder }: StreamsPlan)
   name,
   jobs: new Map(definitions.map(([stream, definition]) => [stream, { ...parseJob(definition), folder }])),
 });
+
+export async function writeSummary(out: string, run: string, plan: StreamsPlan, streams: Record<string, Summary>) {
+  const summary = summaryOfStreams({ run, job: plan.name, startedAt: plan.startedAt }, streams);
+  await writeJson(out, layoutOf(out).summary, summary);
+  await rm(join(layoutOf(out).work, 'inputs'), { recursive: true, force: true });
+  return summary;
+}

@@ -3,29 +3,27 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { folderBlobs } from '../../adapters/fs/blobs.ts';
-import { layoutOf } from '../../adapters/fs/layout.ts';
 import { fingerprintOf, type Identity, readSummary, writeIdentity } from '../../adapters/fs/run-folder/identity.ts';
 import { findInput, settleInput } from '../../adapters/fs/run-folder/input-file.ts';
 import { type RunFolder, takeRunFolder } from '../../adapters/fs/run-folder/take.ts';
 import { DEFAULT_STATE, openStateFolder } from '../../adapters/fs/state-folder.ts';
 import { type Summary, summaryIn } from '../../contracts/messages.ts';
-import { summaryOfStreams } from '../../contracts/streams.ts';
 import { UsageError } from '../../core/errors.ts';
-import { claimNewRecords } from '../../engine/streams/rerun-claim.ts';
+import { claimNewRecords, dropClaim } from '../../engine/streams/rerun-claim.ts';
 import { stoppedBeforeStart, unstarted } from '../../engine/streams/unstarted.ts';
 import { keepsState } from '../../job/chain.ts';
-import { onlyStream, parentOf, type Streams, selectStreams } from '../../job/compose/selection.ts';
+import { onlyStream, parentOf, selectStreams } from '../../job/compose/selection.ts';
 import type { Job } from '../../job/index.ts';
 import { isDelivering } from '../delivery.ts';
 import type { LocalOptions } from '../local-runtime.ts';
 import { LaneSum } from '../progress.ts';
 import { assertSameRun, type LocalRun, markDelivered, runLocally } from '../run.ts';
 import { accessFor, type RunSpec, secretsFor } from '../run-spec.ts';
-import { hasBegun, holdsStreams, readPlan, type StreamsPlan, stopFile, writeJson, writePlan } from './folder.ts';
-import { foldersOf, keepRows } from './parent-rows.ts';
+import { hasBegun, holdsStreams, readPlan, type StreamsPlan, stopFile, writePlan, writeSummary } from './folder.ts';
+import { keepForChildren } from './parent-rows.ts';
+import { endAsStopped } from './stop.ts';
 import { type StreamsSpec, streamSpec } from './stream-spec.ts';
 import { handOver, takeTurns, whenAlone } from './turns.ts';
 import { markWritten } from './written.ts';
@@ -74,26 +72,6 @@ async function prepare(run: StreamsRun, unfinished: Identity | undefined): Promi
   await writeIdentity(out, { version: 2, run: id, fingerprint, networks, state: resolve(run.state ?? DEFAULT_STATE) });
   await writePlan(out, plan);
   return { id, plan };
-}
-
-/** An incremental parent's rows must be kept before its `since` moves past them. */
-export async function keepForChildren(
-  whole: Pick<StreamsSpec, 'vars' | 'state'>,
-  { jobs }: Streams,
-  name: string,
-  out: string,
-) {
-  const job = jobs.get(name) as Job;
-  const children = [...jobs.values()].filter((each) => parentOf(each) === name);
-  if (job.enabled && job.incremental && children.length > 0)
-    await keepRows({ ...whole, job }, foldersOf(out, name), children);
-}
-
-export async function writeSummary(out: string, run: string, plan: StreamsPlan, streams: Record<string, Summary>) {
-  const summary = summaryOfStreams({ run, job: plan.name, startedAt: plan.startedAt }, streams);
-  await writeJson(out, layoutOf(out).summary, summary);
-  await rm(join(layoutOf(out).work, 'inputs'), { recursive: true, force: true });
-  return summary;
 }
 
 /** Gives nothing if it was interrupted. */
@@ -158,35 +136,42 @@ async function runAll(whole: StreamsRun, id: string, names: string[]): Promise<R
   return Object.fromEntries(names.map((name, place) => [name, summaries[place] as Summary]));
 }
 
-/** Throws if this run could repeat another's writes. */
-async function claim(run: StreamsRun, id: string): Promise<void> {
-  const { rerun, streams, out, recording } = run;
-  await takeTurns(run, id);
-  const earlier = rerun?.earlier.at(-1);
-  const summary = earlier && (await readSummary(earlier));
-  if (!summary || (await recording?.())?.isReplay) return;
+/** For a rerun: throws if another has the records that it may get. Gives a function that takes the claim back. */
+async function claim({ rerun, streams, out, recording }: StreamsRun, id: string) {
+  const folder = rerun?.earlier.at(-1);
+  const summary = folder && (await readSummary(folder));
+  if (!summary || (await recording?.())?.isReplay) return undefined;
+  const [blobs, earlier] = [folderBlobs(folder), { summary, workFolder: '' }];
   const own = { run: id, name: resolve(out), again: rerun?.again };
-  await claimNewRecords(
-    folderBlobs(earlier),
-    { summary, workFolder: '' },
-    (name) => streams.jobs.get(name) as Job,
-    own,
-  );
+  await claimNewRecords(blobs, earlier, (name) => streams.jobs.get(name) as Job, own);
+  return () => dropClaim(blobs, earlier, id);
 }
 
-async function runInFolder(run: StreamsRun, folder: RunFolder): Promise<Summary | undefined> {
+async function runInTurn(run: StreamsRun, id: string, plan: StreamsPlan): Promise<Summary | undefined> {
   const { streams, out, reader } = run;
-  const { id, plan } = await prepare(run, folder.unfinished);
-  await claim(run, id).catch(async (error) => {
-    if (!folder.unfinished) await folder.discard();
-    throw error;
-  });
-  run.onStart?.({ isResuming: folder.unfinished !== undefined });
   const ended = await runAll({ ...run, ...plan.given, limiters: new Map() }, id, plan.selected);
   const isUnread = reader && isDelivering(join(out, onlyStream(streams, run.names) ?? ''), reader.unit);
   if (!ended || isUnread) return undefined;
   if (run.isTemporary) await markWritten(run, out, ended);
   return writeSummary(out, id, plan, ended);
+}
+
+async function runInFolder(run: StreamsRun, folder: RunFolder): Promise<Summary | undefined> {
+  const { id, plan } = await prepare(run, folder.unfinished);
+  const refuse = async (error: unknown, unclaim?: () => Promise<void>): Promise<never> => {
+    if (folder.unfinished) throw error;
+    await folder.discard();
+    await unclaim?.();
+    throw error;
+  };
+  // Before the wait, since a rerun that is stopped there can itself be rerun.
+  const unclaim = await claim(run, id).catch(refuse);
+  run.onStart?.({ isResuming: folder.unfinished !== undefined });
+  const work = async () => {
+    await takeTurns(run, id).catch((error) => refuse(error, unclaim));
+    return runInTurn(run, id, plan);
+  };
+  return whenAlone(run, work, (stream) => endAsStopped(run.out, plan, stream));
 }
 
 /** Gives the summary of the whole, or nothing if it was interrupted. */
@@ -198,7 +183,7 @@ export async function runStreams(run: StreamsRun): Promise<Summary | undefined> 
 
   const folder = await takeRunFolder(out);
   try {
-    return await whenAlone(run, () => runInFolder({ ...run, openSecrets }, folder));
+    return await runInFolder({ ...run, openSecrets }, folder);
   } finally {
     await folder.unlock();
   }

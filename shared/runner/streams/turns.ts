@@ -15,13 +15,13 @@ import { UsageError } from '../../core/errors.ts';
 import { Item } from '../../engine/lease/item.ts';
 import { NEW_ROWS_FILE } from '../../engine/merge/new-rows.ts';
 import { HELD_WATERMARKS_FILE } from '../../engine/publish/watermarks.ts';
-import { stateNameOf, turnKey, writersAmong } from '../../engine/streams/turns.ts';
+import { longestWaitMs, stateNameOf, turnKey, writersAmong } from '../../engine/streams/turns.ts';
 import { selectStreams } from '../../job/compose/selection.ts';
 import type { Job } from '../../job/index.ts';
 import { isAlwaysIdempotent } from '../../pipeline/idempotency.ts';
 import type { LocalOptions } from '../local-runtime.ts';
 import { handOverFile } from './cut-short.ts';
-import { hasBegun, writeJson } from './folder.ts';
+import { hasBegun, stopFile, waitingFile, writeJson } from './folder.ts';
 import type { StreamsSpec } from './stream-spec.ts';
 
 const LOCK_POLL_MS = 100;
@@ -50,20 +50,39 @@ async function parentsWithTurns({ streams, names, recording }: Whole): Promise<M
   return parents;
 }
 
-/** Calls `work` once no other live run has one of these parents. Gives nothing if it is interrupted before that. */
-export async function whenAlone<Result>(whole: Whole, work: () => Promise<Result>): Promise<Result | undefined> {
-  const { state = DEFAULT_STATE, vars, streams, signal, log } = whole;
-  const names = [...(await parentsWithTurns(whole)).values()].map((parent) => stateNameOf(parent, vars));
+/** Gives nothing if the run is interrupted or stopped first, or it is past `until`. */
+async function waitForLock(whole: Whole, folder: string, until: number): Promise<Unlock | undefined> {
+  const { out, streams, signal, log } = whole;
+  await writeFile(waitingFile(out), '');
+  log?.('info', `Waiting for another run of ${streams.name} to end.`, { run: '', job: streams.name });
+  while (await sleep(LOCK_POLL_MS, true, { signal }).catch(() => false)) {
+    const unlock = await lockFolder(folder);
+    if (unlock || existsSync(stopFile(out)) || Date.now() > until) return unlock;
+  }
+  return undefined;
+}
+
+/**
+ * Calls `work` once no other live run has one of these parents. If the run is stopped first, or has waited for the sum
+ * of its streams' deadlines, this calls `giveUp` with that parent's name. Gives nothing if it is interrupted.
+ */
+export async function whenAlone<Result>(
+  whole: Whole,
+  work: () => Promise<Result>,
+  giveUp: (stream: string) => Promise<Result>,
+): Promise<Result | undefined> {
+  const { state = DEFAULT_STATE, vars, streams, names, out, signal } = whole;
+  const until = Date.now() + longestWaitMs([...selectStreams(streams, names).values()]);
+  const parents = new Map([...(await parentsWithTurns(whole))].map(([name, job]) => [stateNameOf(job, vars), name]));
   const unlocks: Unlock[] = [];
   try {
     // In order, so that no two runs wait for each other.
-    for (const name of [...new Set(names)].sort()) {
-      const folder = resolve(state, 'turns', name);
+    for (const stateName of [...parents.keys()].sort()) {
+      const folder = resolve(state, 'turns', stateName);
       await makeFolder(folder);
-      let unlock = await lockFolder(folder);
-      if (!unlock) log?.('info', `Waiting for another run of ${streams.name} to end.`, { run: '', job: streams.name });
-      for (; !unlock; unlock = await lockFolder(folder))
-        if (!(await sleep(LOCK_POLL_MS, true, { signal }).catch(() => false))) return undefined;
+      const unlock = (await lockFolder(folder)) ?? (await waitForLock(whole, folder, until));
+      await rm(waitingFile(out), { force: true });
+      if (!unlock) return signal?.aborted ? undefined : await giveUp(parents.get(stateName) as string);
       unlocks.push(unlock);
     }
     return await work();

@@ -3,14 +3,24 @@ import type { UnfinishedRun } from '../shared/runner/status.ts';
 import { print, printable } from './terminal.ts';
 import { progressLine, summaryLine } from './wording.ts';
 
-function finishedLines(summary: Summary, run: string, folder?: string) {
+interface Naming {
+  /** How a command names it. */
+  run: string;
+  folder?: string;
+  /** For a stream. A parent can't be rerun alone, and any other is rerun with the rest. */
+  whole?: { run: string; hasEnded: boolean };
+}
+
+function finishedLines(summary: Summary, { run, folder, whole }: Naming) {
+  const when = whole && !whole.hasEnded ? ', once every stream has ended' : '';
   const { records, warnings, error } = summary;
   return [
     summaryLine(summary),
     folder && `Output is in ${folder}`,
     error?.message,
     ...warnings.map((warning) => `Warning: ${warning}`),
-    records.failed + records.unfinished > 0 && `To try what is left: fetchline rerun ${run} --out FOLDER`,
+    records.failed + records.unfinished > 0 &&
+      `To try what is left${when}: fetchline rerun ${whole?.run ?? run} --out FOLDER`,
   ];
 }
 
@@ -28,15 +38,14 @@ function unfinishedLines(
   ];
 }
 
-/** `run` is how a command names it. */
 export async function printStatus(
   found: Summary | UnfinishedRun,
-  { run, json, folder }: { run: string; json?: boolean; folder?: string },
+  { json, ...naming }: Naming & { json?: boolean },
 ): Promise<void> {
   const lines = json
     ? [JSON.stringify(found)]
     : 'phase' in found
-      ? unfinishedLines(found, run)
-      : finishedLines(found, run, folder);
+      ? unfinishedLines(found, naming.run)
+      : finishedLines(found, naming);
   await print([printable(`${lines.filter(Boolean).join('\n')}\n`)], process.stdout);
 }

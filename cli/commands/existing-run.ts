@@ -1,10 +1,11 @@
 // `rerun`, `status` and `stop`, for a run in a local folder.
+import { readSummary } from '../../shared/adapters/fs/run-folder/identity.ts';
 import { loadFile } from '../../shared/job/load.ts';
 import { type RerunChoices, rerunSpec } from '../../shared/runner/rerun.ts';
 import { localStatus } from '../../shared/runner/status.ts';
 import { stopLocally } from '../../shared/runner/stop.ts';
 import { streamsRerunSpec } from '../../shared/runner/streams/existing.ts';
-import { holdsStreams } from '../../shared/runner/streams/folder.ts';
+import { holdsStreams, wholeOf } from '../../shared/runner/streams/folder.ts';
 import { stopStreams } from '../../shared/runner/streams/stop.ts';
 import { changesOf, type RunOptions } from '../options.ts';
 import { printStatus } from '../status-lines.ts';
@@ -28,7 +29,10 @@ export async function rerun(folder: string, options: RunOptions & RerunChoices &
 
 export async function status(run: string, { json }: { json?: boolean }): Promise<void> {
   if (holdsStreams(run)) return printStreamsStatus(run, json);
-  await printStatus(await localStatus(run), { run, json });
+  const found = await localStatus(run);
+  const above = await wholeOf(run);
+  const whole = above === undefined ? undefined : { run: above, hasEnded: (await readSummary(above)) !== undefined };
+  await printStatus(found, { run, json, whole });
 }
 
 export async function stop(run: string): Promise<void> {

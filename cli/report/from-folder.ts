@@ -4,6 +4,7 @@ import { folderLedger } from '../../shared/adapters/fs/ledger.ts';
 import { findRun, readIdentity, readSummary } from '../../shared/adapters/fs/run-folder/identity.ts';
 import { UsageError } from '../../shared/core/errors.ts';
 import { statusOf } from '../../shared/engine/control.ts';
+import { wholeOf } from '../../shared/runner/streams/folder.ts';
 import { causesIn } from './causes.ts';
 import { type Facts, readCauses, readTimeline } from './facts.ts';
 
@@ -18,10 +19,11 @@ export async function factsInFolder(dir: string): Promise<Facts> {
   }
   if (summary.version !== 1) throw new UsageError(`${dir} holds a summary.json that this Fetchline can't read.`);
   const blobs = folderBlobs(dir);
-  const out = join(dir, '..', `${basename(resolve(dir))}-rerun`);
+  const run = (await wholeOf(dir)) ?? dir;
+  const out = join(run, '..', `${basename(resolve(run))}-rerun`);
   const streams: Facts[] = [];
   for (const [name, own] of Object.entries(summary.streams ?? {})) {
-    const rerun = { run: dir, out };
+    const rerun = { run, out };
     const hasRun = await readSummary(join(dir, name));
     streams.push(
       hasRun
@@ -35,6 +37,6 @@ export async function factsInFolder(dir: string): Promise<Facts> {
     timeline: (await readTimeline(blobs, '')) ?? (await statusOf({ ledger: folderLedger(dir) }, summary.run))?.timeline,
     // Not by the summary's URI, since the folder may have been moved.
     causes: await (summary.output.errors ? readCauses(blobs, 'errors.jsonl') : causesIn([])),
-    rerun: isCopy ? { run: summary.run, stack: 'STACK_NAME', out } : { run: dir, out },
+    rerun: isCopy ? { run: summary.run, stack: 'STACK_NAME', out } : { run, out },
   };
 }

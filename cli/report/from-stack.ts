@@ -3,6 +3,7 @@ import { connect } from '../../shared/sdk/stack/aws/connect.ts';
 import { stackOutputs } from '../../shared/sdk/stack/aws/stack-outputs.ts';
 import { lookUp } from '../../shared/sdk/stack/look-up.ts';
 import { noSuchRun, notFinished } from '../stack/refusals.ts';
+import { wholeOnStack } from '../stack/whole.ts';
 import { causesIn } from './causes.ts';
 import { type Facts, readCauses, readTimeline } from './facts.ts';
 
@@ -16,13 +17,17 @@ export async function factsOnStack(id: string, stack: string): Promise<Facts> {
     if (!found && !summary) throw noSuchRun(id, stack);
     if (!summary || summary.status === 'running' || (found && found.phase !== 'ended')) throw notFinished(id);
     const { output, inline } = summary;
+    const { run, job } = (await wholeOnStack(id, (each) => lookUp(connection, { id: each }))) ?? {
+      ...summary,
+      run: id,
+    };
     return {
       summary,
       timeline: found && (found.timeline ?? (await readTimeline(blobs, found.workFolder))),
       causes: await (output.errors
         ? readCauses(blobs, output.errors)
         : causesIn((inline?.errors ?? []).map((error) => JSON.stringify(error)))),
-      rerun: { run: id, stack, out: `${summary.job}-rerun` },
+      rerun: { run, stack, out: `${job}-rerun` },
     };
   } finally {
     connection.close();

@@ -21,6 +21,7 @@ import { printStatus } from '../status-lines.ts';
 import { INTERRUPTS, say } from '../terminal.ts';
 import { summaryLine } from '../wording.ts';
 import { noSuchRun, notFinished } from './refusals.ts';
+import { wholeOnStack } from './whole.ts';
 
 export type StackOptions = RunOptions & { stack: string };
 
@@ -167,10 +168,12 @@ export async function rerun(id: string, options: StackOptions & RerunChoices & {
 }
 
 export async function status(id: string, { stack, json }: { stack: string; json?: boolean }): Promise<void> {
-  const { found } = await find(id, stack);
+  const { client, found } = await find(id, stack);
   const run = `${id} --stack ${stack}`;
   if (found.status === 'running') return printStatus(found, { run, json });
-  return printStatus(summaryIn(found), { run, json, folder: folderOf(found) });
+  const above = await wholeOnStack(id, (each) => client.status(each));
+  const whole = above && { run: `${above.run} --stack ${stack}`, hasEnded: above.status !== 'running' };
+  return printStatus(summaryIn(found), { run, json, folder: folderOf(found), whole });
 }
 
 export async function stop(id: string, { stack }: { stack: string }): Promise<void> {

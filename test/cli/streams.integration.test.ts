@@ -56,6 +56,9 @@ test("a rerun takes a child's failed records and its parent's new rows", async (
   expect(it.orderRows('a')).toEqual(['/orders/a1']);
   await it.fetchline(['report', 'a']);
   expect(it.read('a/report.html')).toMatch(/shop\.shops.*shop\.orders.*fetchline rerun a /s);
+  expect((await it.fetchline(['status', 'a/shops'])).stdout).toContain('left: fetchline rerun a --out');
+  await it.fetchline(['report', 'a/shops']);
+  expect(it.read('a/shops/report.html')).toContain('fetchline rerun a --out a-rerun');
   isBroken = false;
   expect(await it.fetchline(['rerun', 'a', '--out', 'b'])).toMatchObject({ code: 0 });
   expect(it.orderRows('b')).toEqual(['/orders/a2', '/orders/b1', '/orders/b2']);

@@ -67,6 +67,19 @@ test('Ctrl-C leaves a run going, for status, stop and rerun to find', async () =
   expect(await fetchline(onAcme('rerun', id), { env })).toMatchObject({ code: 0, stdout: '{"id":7}\n' });
 });
 
+test('status and report of a parent stream suggest a rerun of the whole', async () => {
+  statuses.set('410', 410);
+  await rig.send({ job: 'family', id: 'whole' });
+  await rig.result('whole');
+  const { fetchline, read } = workspace();
+  const command = 'fetchline rerun whole --stack acme --out';
+  const status = async () => (await fetchline(onAcme('status', 'whole@@parent'), { env })).stdout;
+  // A stream's own end is noted after it has told the whole.
+  await expect.poll(status, { timeout: 50_000 }).toContain(`what is left: ${command}`);
+  await fetchline(onAcme('report', 'whole@@parent', '--out', 'report.html'), { env });
+  expect(read('report.html')).toContain(`${command} family-rerun`);
+});
+
 test.each([
   ['run ecko --stack acme', 'There is no job "ecko"'],
   ['run echo --stack acme --dry-run', '--dry-run sends nothing'],

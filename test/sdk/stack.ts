@@ -25,13 +25,14 @@ export async function startStack() {
       streams: { a: { input: [{ id: 1, more: 0 }] }, b: { input: [{ id: 2 }] } },
     },
     feed: { request, incremental: { value: 'body.id', start: 0 }, output: { row: { since: 'since' } } },
+    family: { request, streams: { parent: { input: [{ id: 410 }] }, child: { input: { stream: 'parent' } } } },
     echo: { request, output: { row: 'body' } },
     files: { request, response: { as: 'file' } },
   };
   const folder = await mkdtemp(join(tmpdir(), 'fetchline-jobs-'));
   const pathOf = (name: string) => join(folder, `${name}.json`);
   for (const [name, job] of Object.entries(jobs)) await writeFile(pathOf(name), JSON.stringify(job));
-  const allowNetworks = { feed: LOOPBACK, feeds: LOOPBACK, echo: LOOPBACK, files: LOOPBACK };
+  const allowNetworks = { feed: LOOPBACK, feeds: LOOPBACK, family: LOOPBACK, echo: LOOPBACK, files: LOOPBACK };
   const rig = await startRig({
     stack: {
       jobs: Object.keys(jobs).map(pathOf),

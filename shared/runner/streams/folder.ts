@@ -1,7 +1,7 @@
 // The folder of a run of streams: a run's folder for each, and in `.work/streams.json` what they all were given.
 import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { ifPresent, replaceFile } from '../../adapters/fs/durable.ts';
 import { layoutOf } from '../../adapters/fs/layout.ts';
 import type { Summary } from '../../contracts/messages.ts';
@@ -53,6 +53,12 @@ export async function readPlan(dir: string): Promise<StreamsPlan> {
     // Told below, like another version's.
   }
   throw new UsageError(`${dir} holds a run that is damaged, or from another version of Fetchline.`);
+}
+
+/** The folder of the run of streams that `dir` is one of, if any. */
+export async function wholeOf(dir: string): Promise<string | undefined> {
+  const above = join(dir, '..');
+  return holdsStreams(above) && (await readPlan(above)).selected.includes(basename(resolve(dir))) ? above : undefined;
 }
 
 export const streamsIn = ({ name, definitions, jobFolder: folder }: StreamsPlan): Streams => ({

@@ -54,13 +54,14 @@ async function startChildren({ queue }: Runtime, run: string, { streams }: Strea
 }
 
 async function publish({ blobs, notifier }: Runtime, run: string, item: Item<StreamsState>): Promise<void> {
-  const summary = summaryOfItem(run, item.value as StreamsState);
+  const state = item.value as StreamsState;
+  const summary = summaryOfItem(run, state);
   const { trace } = summary.output;
-  if (trace && !item.value?.isPublished)
-    await (await import('../../shared/engine/trace/file.ts')).joinTraces(blobs, trace, summary);
+  if (trace && !state.isPublished)
+    await (await import('../../shared/engine/trace/file.ts')).joinTraces(blobs, trace, state);
   const json = Buffer.from(`${JSON.stringify(summary, null, 2)}\n`);
-  await blobs.put(`${item.value?.folder}summary.json`, json, 'application/json');
-  await item.update((state) => (state.isPublished ? undefined : { ...state, isPublished: true }));
+  await blobs.put(`${state.folder}summary.json`, json, 'application/json');
+  await item.update((latest) => (latest.isPublished ? undefined : { ...latest, isPublished: true }));
   await notifier.notify(summary, { callback: item.value?.callback });
 }
 

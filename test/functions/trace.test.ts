@@ -82,6 +82,21 @@ test.each([{ traceEntries: 5 }, { traceMiB: 0.5 }])(
   },
 );
 
+test("the whole's trace has each stream's entries, and none for a stream that sent nothing", async () => {
+  const api = await serve(({ url }) => ({ json: url === '/list' ? [{ n: 1 }, { n: 2 }] : [] }));
+  const childOf = (stream) => ({ input: { stream }, request: { url: '{{ record.n }}' } });
+  const streams = { list: { request: { url: 'list' } }, each: childOf('list'), none: childOf('each') };
+  const shared = { name: 'all', request: { baseUrl: api.url }, response: { items: 'body' }, concurrency: 1 };
+  const { runtime, deliver, drain } = memoryStack({ ...shared, streams });
+  await deliver({ job: 'all', id: 'r', trace: true });
+  await drain();
+  const pathsIn = (folder) =>
+    JSON.parse(String(runtime.blobs.files.get(`s3://data/runs/all/r/${folder}trace.har`))).log.entries.map(
+      ({ request }) => new URL(request.url).pathname,
+    );
+  expect(['', 'each/', 'none/'].map(pathsIn)).toEqual([['/list', '/1', '/2'], ['/1', '/2'], []]);
+});
+
 test('a job that writes no files does if it is traced, and a message may not ask for both', async () => {
   const it = await traced({ output: { files: false } });
   await it.deliver(it.message(numbered(1)));

@@ -1,36 +1,33 @@
 // The HAR file among a run's results.
-import type { Summary } from '../../contracts/messages.ts';
 import type { Blobs } from '../../core/ports.ts';
-import { HEAD, TAIL } from '../../pipeline/har/format.ts';
-import { linesOf } from '../merge/lines.ts';
+import { entryText, HEAD, TAIL } from '../../pipeline/har/format.ts';
+import { asBytes } from '../merge/lines.ts';
 import type { Run } from '../run.ts';
+import type { StreamsState } from '../streams/item.ts';
+import { linesIn } from '../streams/parent-rows.ts';
 import { savedEntries } from './parts.ts';
+
+/** A stream's entries, one a line. They outlast its parts, for the trace of the whole. */
+const ENTRIES_FILE = '.work/trace.jsonl';
 
 async function* harOf(entries: AsyncIterable<string>): AsyncIterable<Uint8Array> {
   yield Buffer.from(HEAD);
-  let separator = '\n';
-  for await (const entry of entries) {
-    yield Buffer.from(separator + entry);
-    separator = ',\n';
-  }
+  let count = 0;
+  for await (const entry of entries) yield Buffer.from(entryText(entry, count++ === 0));
   yield Buffer.from(TAIL);
 }
 
-async function writeHar(blobs: Blobs, location: string, entries: AsyncIterable<string>): Promise<string> {
-  await blobs.put(location, harOf(entries), 'application/json');
+/** Joins the lanes' parts. Gives the file's URI. May be repeated. */
+export async function writeTrace(run: Run, location: string, counts: number[]): Promise<string> {
+  const { blobs } = run.work;
+  if (run.job.stream) await blobs.put(run.workFolder + ENTRIES_FILE, asBytes(savedEntries(run, counts)));
+  await blobs.put(location, harOf(savedEntries(run, counts)), 'application/json');
   return blobs.uri(location);
 }
 
-/** Joins the lanes' parts. Gives the file's URI. May be repeated. */
-export const writeTrace = (run: Run, location: string, counts: number[]): Promise<string> =>
-  writeHar(run.work.blobs, location, savedEntries(run, counts));
-
-async function* entriesOfStreams(blobs: Blobs, streams: Summary[]): AsyncIterable<string> {
-  for (const { trace } of streams.map(({ output }) => output))
-    for await (const line of trace ? linesOf(blobs.read(trace)) : [])
-      if (!line.startsWith('{"log"') && line !== TAIL.trim()) yield line.replace(/,$/, '');
+/** Joins the streams' entries, so that one file replays the whole. May be repeated. */
+export function joinTraces(blobs: Blobs, location: string, { workFolder, streams }: StreamsState): Promise<void> {
+  const traced = streams.filter(({ summary }) => summary?.output.trace);
+  const entries = linesIn(blobs, ...traced.map(({ name }) => `${workFolder}${name}/${ENTRIES_FILE}`));
+  return blobs.put(location, harOf(entries), 'application/json');
 }
-
-/** Joins the streams' own traces, so that one file replays the whole. May be repeated. */
-export const joinTraces = (blobs: Blobs, location: string, { streams = {} }: Summary): Promise<string> =>
-  writeHar(blobs, location, entriesOfStreams(blobs, Object.values(streams)));

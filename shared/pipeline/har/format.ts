@@ -17,9 +17,10 @@ export interface Recording {
   environment(state: Ledger): Pick<Environment, 'state' | 'sendHop' | 'replay' | 'shownRun'>;
 }
 
-/** Between these, each entry has a line of its own. */
+/** A file is `HEAD`, the `entryText` of each entry, and `TAIL`. */
 export const HEAD = `{"log":{"version":"1.2","creator":{"name":"fetchline","version":"${manifest.version}"},"entries":[`;
 export const TAIL = '\n]}}\n';
+export const entryText = (json: string, isFirst: boolean): string => `${isFirst ? '' : ','}\n${json}`;
 
 const headers = z.array(z.object({ name: z.string(), value: z.string() }));
 

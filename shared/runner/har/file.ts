@@ -2,7 +2,7 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { type HarEntry, HEAD, harEntry, TAIL } from '../../pipeline/har/format.ts';
+import { entryText, type HarEntry, HEAD, harEntry, TAIL } from '../../pipeline/har/format.ts';
 import type { TraceStore } from '../../pipeline/har/trace.ts';
 
 /** Where an entry is in its file, in bytes. */
@@ -59,7 +59,7 @@ export class HarWriter implements TraceStore {
   add(entry: object): void {
     const end = this.#end;
     if (end === undefined || this.#fault) return;
-    const bytes = Buffer.from(`${end > HEAD.length ? ',' : ''}\n${JSON.stringify(entry)}${TAIL}`);
+    const bytes = Buffer.from(entryText(JSON.stringify(entry), end === HEAD.length) + TAIL);
     try {
       withFile(this.#path, 'r+', (file) => {
         for (let done = 0; done < bytes.length; ) done += fs.writeSync(file, bytes, done, undefined, end + done);

@@ -19,15 +19,23 @@ export interface RunOptions {
   /** A ledger that keeps `since` from one run to the next. */
   state?: any;
   sizes?: Record<string, number>;
+  /** Wake-ups wait on it. */
   clock?: Clock;
+  /** In place of the network. */
+  sendHop?: any;
 }
 
 export async function runJob(
   definition: any,
-  { records = [{}], vars, hop, state, sizes, ...options }: RunOptions = {},
+  { records = [{}], vars, hop, state, sizes, sendHop, ...options }: RunOptions = {},
 ) {
   const { runtime, sent, notices, noticeDelays, logs, skip } = memoryRuntime(options);
-  const { blobs, ledger, clock } = Object.assign(runtime, { state, sizes, clock: options.clock ?? runtime.clock });
+  const { blobs, ledger, clock } = Object.assign(runtime, {
+    state,
+    sizes,
+    sendHop,
+    clock: options.clock ?? runtime.clock,
+  });
   const written: string[] = [];
   const delays: number[] = [];
   const delivery = () => ({
@@ -42,7 +50,9 @@ export async function runJob(
   for (let message = sent.shift(); message; message = sent.shift()) {
     noteWritten();
     delays.push(message.delayMs);
-    skip(message.delayMs && message.delayMs + EARLY_MS);
+    const { delayMs } = message;
+    if (options.clock && delayMs) await new Promise<void>((resolve) => clock.after(delayMs, resolve));
+    else skip(delayMs && delayMs + EARLY_MS);
     await wakeRun(runtime, message.wakeUp, delivery());
   }
   noteWritten();

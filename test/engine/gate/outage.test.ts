@@ -1,0 +1,136 @@
+// The engine and its API share a virtual clock, so each test takes the same course however busy the machine is.
+import { expect, test } from 'vitest';
+import { HttpFailure } from '../../../shared/transport/failure.ts';
+import { VirtualClock } from '../../simulation/models/virtual-clock.ts';
+import { runJob } from '../run-job.ts';
+import { stubApi } from '../stub-api.ts';
+
+const LATENCY_MS = 2;
+const ok = { status: 200 };
+const numbered = (count: number) => Array.from({ length: count }, (_, id) => ({ id }));
+const each = (rest = {}, method = 'GET') => ({
+  request: { url: 'https://api.example.com/{{ record.id }}', method },
+  ...rest,
+});
+
+/** `answer` gets the request's number `n`, its record's `id`, how many `tries` that has had, and the time. Adds the `ids` that were asked for. */
+async function runAgainst(answer, job, options) {
+  const clock = new VirtualClock();
+  const sleep = (ms: number) => new Promise<void>((resolve) => clock.after(ms, resolve));
+  const ids: number[] = [];
+  const sendHop = stubApi(async (id) => {
+    const n = ids.push(id) - 1;
+    const reply = await answer({ n, id, tries: ids.filter((other) => other === id).length, now: clock.now(), sleep });
+    await sleep(LATENCY_MS);
+    if (reply instanceof Error) throw reply;
+    return reply;
+  });
+  let hasEnded = false;
+  const running = runJob(job, { ...options, clock, sendHop }).finally(() => {
+    hasEnded = true;
+  });
+  const [result] = await Promise.all([running, clock.run(() => hasEnded)]);
+  return { ...result, ids };
+}
+
+test('records wait out an outage that is longer than their retries', async () => {
+  let downUntil = 0;
+  const answer = ({ n, now }) => {
+    if (n === 20) downUntil = now + 900;
+    return now < downUntil ? { status: 502 } : ok;
+  };
+  const { summary } = await runAgainst(answer, each({ retry: { delay: '10ms' } }), { records: numbered(200) });
+  expect(summary.records.succeeded).toBe(200);
+  expect(summary.statuses[502]).toBeLessThan(40);
+});
+
+test('after retry.outage the rest fail unsent, with the cause', async () => {
+  const answer = ({ n }) => (n < 5 ? ok : { status: 503 });
+  const job = each({ retry: { outage: '300ms', delay: 0 } });
+  const { errors, ids } = await runAgainst(answer, job, { records: numbered(300) });
+  expect(errors).toHaveLength(295);
+  expect(errors.at(-1).error).toMatchObject({
+    kind: 'status',
+    retryable: true,
+    message: expect.stringMatching(/has been down.*503/),
+  });
+  expect(ids.length).toBeLessThan(100);
+});
+
+test('an origin that has never answered is given up on after the usual retries', async () => {
+  const hangUp = () => new HttpFailure('network', 'It closed the connection.', { sent: true });
+  const { kinds, ids } = await runAgainst(hangUp, each({ retry: { delay: '10ms' } }), { records: numbered(300) });
+  expect(Object.values(kinds)).toEqual(Array(300).fill('network'));
+  expect(ids.length).toBeLessThan(60);
+});
+
+test.each([false, { max: 2, delay: 0 }])('retry: %j is obeyed exactly in an outage', async (retry) => {
+  const { ids } = await runAgainst(() => ({ status: 502 }), each({ retry }), { records: numbered(30) });
+  expect(ids).toHaveLength(retry ? 90 : 30);
+});
+
+test('a POST is never sent again as a probe', async () => {
+  const answer = ({ n }) => (n < 18 ? { status: 502 } : ok);
+  const { summary, ids } = await runAgainst(answer, each({}, 'POST'), { records: numbered(60) });
+  expect(summary.records).toMatchObject({ failed: 18, succeeded: 42 });
+  expect(new Set(ids).size).toBe(ids.length);
+});
+
+test('a stretch of bad records is no outage', async () => {
+  const isBad = (id: number) => id >= 20 && id < 60;
+  const answer = ({ id }) => (isBad(id) ? { status: 502 } : ok);
+  const job = each({ retry: { delay: '20ms', outage: '2s' } });
+  const { errors } = await runAgainst(answer, job, { records: numbered(200) });
+  expect(errors.map(({ index }) => index)).toEqual([...Array(200).keys()].filter(isBad));
+});
+
+test('a login that is refused again and again stops the run, unless it has been accepted', async () => {
+  const job = each({ auth: { type: 'basic', username: 'ada', password: '{{ secret.password }}' } });
+  const options = { records: numbered(200), secrets: { password: 'wrongPassword1' } };
+  const { summary, ids } = await runAgainst(() => ({ status: 401 }), job, options);
+  expect(summary).toMatchObject({ status: 'stopped', error: { message: expect.stringContaining('lock the account') } });
+  expect(ids.length).toBeLessThan(40);
+  const choosy = await runAgainst(({ n }) => (n === 0 ? ok : { status: 401 }), job, options);
+  expect(choosy.summary.records).toMatchObject({ failed: 199, unfinished: 0 });
+});
+
+test('an origin that hangs keeps to its share', async () => {
+  const isStuck = (id: number) => id % 4 === 0;
+  const quickDone = Promise.withResolvers<void>();
+  let quick = 0;
+  const answer = ({ id }) => {
+    if (isStuck(id)) return quickDone.promise.then(() => ok);
+    if (++quick === 150) quickDone.resolve();
+    return ok;
+  };
+  const records = numbered(200).map(({ id }) => ({
+    url: `https://${isStuck(id) ? 'stuck' : 'quick'}.example.com/${id}`,
+  }));
+  const { summary } = await runAgainst(answer, { request: { url: '{{ record.url }}' } }, { records });
+  expect(summary).toMatchObject({ records: { succeeded: 200 }, retries: 0 });
+});
+
+test.each([429, 503])('refusals with %i under load use up no retry', async (status) => {
+  let open = 0;
+  const answer = async ({ sleep }) => {
+    if (open >= 3) return { status };
+    open++;
+    await sleep(5);
+    open--;
+    return ok;
+  };
+  const { summary } = await runAgainst(answer, each({ concurrency: 64 }), { records: numbered(120) });
+  expect(summary.records.succeeded).toBe(120);
+  expect(summary.retries).toBe(summary.statuses[status]);
+});
+
+test.each([
+  ['a stretch of records always is', (id: number) => id >= 20 && id < 32, 12],
+  ['every tenth record always is', (id: number) => id % 10 === 3, 10],
+  ['each record is at first', (_: number, tries: number) => tries === 1, 0],
+])('it is not load when %s refused', async (_, isRefused, failed) => {
+  const answer = ({ id, tries }) => (isRefused(id, tries) ? { status: 429 } : ok);
+  const { summary } = await runAgainst(answer, each({ retry: { delay: '10ms' } }), { records: numbered(100) });
+  expect(summary.records.failed).toBe(failed);
+  expect(summary.retries).toBeLessThanOrEqual(failed ? 5 * failed : 100);
+});

@@ -1,4 +1,5 @@
 import { RecordError } from '../core/errors.ts';
+import type { Eventually } from '../core/eventually.ts';
 import { once } from '../core/once.ts';
 import { type Scope, scopeAbove } from '../expression/expression.ts';
 import { settle } from '../expression/setting.ts';
@@ -35,11 +36,11 @@ const SCHEMES: { [Type in Extract<Job['auth']['type'], string>]: AuthScheme<Auth
 };
 
 /** Gets a token if the job needs one. Give the result to `buildRequest`. */
-export async function authenticate(
+export function authenticate(
   context: AuthContext,
   scope: Scope,
   requestContext: RequestContext,
-): Promise<Authentication> {
+): Eventually<Authentication> {
   const { auth } = context.job;
   // A template can choose only among the password types.
   const scheme = (typeof auth.type === 'string' ? SCHEMES[auth.type] : password) as AuthScheme<Job['auth']>;

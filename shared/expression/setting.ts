@@ -1,4 +1,5 @@
 // A job's values that are only known once there is a record.
+import { andThen, type Eventually, mapInTurn } from '../core/eventually.ts';
 import { isObject, type Json, type JsonObject } from '../core/json.ts';
 import type { ExactNumber } from '../core/raw-json.ts';
 import { Expression } from './expression.ts';
@@ -89,14 +90,11 @@ function formOf(part: object): Form {
   return form;
 }
 
-async function fillForm({ settings, fill }: Form, filling: Filling): Promise<unknown> {
-  const values: unknown[] = [];
-  for (const { template, read } of settings) {
-    const value = template.value(filling);
-    values.push(read(value instanceof Promise ? await value : value));
-  }
-  return fill(values);
-}
+const fillForm = ({ settings, fill }: Form, filling: Filling): Eventually<unknown> =>
+  andThen(
+    mapInTurn(settings, ({ template, read }) => andThen(template.value(filling), read)),
+    fill,
+  );
 
 const isFixed = (part: unknown): boolean =>
   typeof part !== 'object' ||
@@ -105,6 +103,6 @@ const isFixed = (part: unknown): boolean =>
   expressionsIn(part).length === 0;
 
 /** A part of a job with each setting in it worked out, in order. One that has none is given back as it is. */
-export function settle<T>(part: T, filling: Filling): Settled<T> | Promise<Settled<T>> {
+export function settle<T>(part: T, filling: Filling): Eventually<Settled<T>> {
   return (isFixed(part) ? part : fillForm(formOf(part as object), filling)) as Settled<T>;
 }

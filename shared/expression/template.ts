@@ -1,4 +1,5 @@
 import { RecordError, UsageError } from '../core/errors.ts';
+import { andThen, type Eventually, mapInTurn } from '../core/eventually.ts';
 import { isObject, type Json, textOf } from '../core/json.ts';
 import type { Place } from './checks.ts';
 import { Expression, ExpressionSyntaxError, type Scope } from './expression.ts';
@@ -42,12 +43,10 @@ function unlessEmpty(value: unknown, expression: Expression, scope: Scope): Json
   return value as Json;
 }
 
-/** One expression's value in a template, where yielding nothing fails the record. Most need no wait. */
-export function fillOne(expression: Expression, { scope, withSecrets }: Filling): Json | Promise<Json> {
+/** One expression's value in a template, where yielding nothing fails the record. */
+export function fillOne(expression: Expression, { scope, withSecrets }: Filling): Eventually<Json> {
   const value = expression.readsSecret ? withSecrets?.(expression, scope) : expression.evaluate(scope);
-  return value instanceof Promise
-    ? value.then((settled) => unlessEmpty(settled, expression, scope))
-    : unlessEmpty(value, expression, scope);
+  return andThen(value, (settled) => unlessEmpty(settled, expression, scope));
 }
 
 /** Text with `{{ expressions }}` in it. */
@@ -66,26 +65,21 @@ export class Template {
   }
 
   /** A template that is one expression and nothing else keeps its type. */
-  value(filling: Filling): Json | Promise<Json> {
+  value(filling: Filling): Eventually<Json> {
     const [first] = this.parts;
     return this.parts.length === 1 && first instanceof Expression ? fillOne(first, filling) : this.text(filling);
   }
 
   /** The text of each part, not yet escaped. */
-  async texts(filling: Filling): Promise<string[]> {
-    const texts: string[] = [];
-    for (const part of this.parts) {
-      const value = typeof part === 'string' ? part : fillOne(part, filling);
-      texts.push(textOf(value instanceof Promise ? await value : value));
-    }
-    return texts;
+  texts(filling: Filling): Eventually<string[]> {
+    return mapInTurn(this.parts, (part) => (typeof part === 'string' ? part : andThen(fillOne(part, filling), textOf)));
   }
 
-  async text(filling: Filling, escapeValue?: (text: string) => string): Promise<string> {
+  text(filling: Filling, escapeValue?: (text: string) => string): Eventually<string> {
     const escaped = (text: string, at: number): string => {
       const part = this.parts[at];
       return escapeValue && part instanceof Expression && !part.isRaw ? escapeValue(text) : text;
     };
-    return (await this.texts(filling)).map(escaped).join('');
+    return andThen(this.texts(filling), (texts) => texts.map(escaped).join(''));
   }
 }

@@ -59,8 +59,7 @@ export async function buildRequest(
   const { secretScope } = requestContext;
   const secretsUsed = new Set<string>(secretScope.grant?.secretNames);
   const filling = secretScope.filling(scope, secretsUsed);
-  const given = baseOf(job, scope, requestContext, patch, secretsUsed);
-  const base = given instanceof Promise ? await given : given;
+  const base = await baseOf(job, scope, requestContext, patch, secretsUsed);
   const { method, headers, body, chunked, cookieLines, accumulate, idempotent, connection } = base;
 
   const ownText = joinUrl(request.url, await request.url.texts(filling));

@@ -72,8 +72,7 @@ export async function exchange<Content>(
       result.attempted = true;
       const next = redirectOf(request, reply, followed);
       if (!next) {
-        const content = read(reply, untimed);
-        result.content = content instanceof Promise ? await content : content;
+        result.content = await read(reply, untimed);
         return result;
       }
       result.wasCarriedOut ||= next.method !== request.method;

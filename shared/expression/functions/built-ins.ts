@@ -55,10 +55,6 @@ export function builtIn<Value>(name: string, focus: Focus, ...values: unknown[])
   return (implementation as Definition['implementation']).apply(focus, values) as Value;
 }
 
-/** Goes on with a value at once, or with a promise's value when it comes. */
-export const andThen = <Value, Next>(value: Value | Promise<Value>, next: (value: Value) => Next) =>
-  value instanceof Promise ? value.then(next) : next(value);
-
 export function register(compiled: jsonata.Expression, functions: Functions): void {
   for (const [name, [signature, implementation]] of Object.entries(functions)) {
     // Or `$map(prices, $round)` would pass each one's index as the number of places.

@@ -1,9 +1,10 @@
 // JSONata's functions on lists and objects, where its own take quadratic time or see an exact number as an object.
 import { createHash } from 'node:crypto';
 import { splitNumber } from 'lossless-json';
+import { andThen } from '../../core/eventually.ts';
 import { isExactNumber, isObject, parseOwnJson } from '../../core/json.ts';
 import { budgetIn } from '../budget.ts';
-import { andThen, builtIn, type Focus, type Functions } from './built-ins.ts';
+import { builtIn, type Focus, type Functions } from './built-ins.ts';
 import { compareNumbers, isNumber, toDouble } from './exact-arithmetic.ts';
 
 /** V8 hashes a longer text by its length alone, which would make a Set of them quadratic. */

@@ -1,7 +1,8 @@
 // JSONata's functions on text, where its own damage a value or have no bound on their time or size.
 import { isUtf8 } from 'node:buffer';
+import { andThen } from '../../core/eventually.ts';
 import { budgetIn } from '../budget.ts';
-import { andThen, builtIn, type Focus, type Functions, listOf } from './built-ins.ts';
+import { builtIn, type Focus, type Functions, listOf } from './built-ins.ts';
 
 type Matcher = (text?: string) => Promise<{ next: Matcher } | undefined>;
 

@@ -1,5 +1,7 @@
 // Finds each record's items among a batch's results.
+
 import { RecordError } from '../../core/errors.ts';
+import { andThen, type Eventually, mapInTurn } from '../../core/eventually.ts';
 import { type Json, textOf } from '../../core/json.ts';
 import type { Expression, Scope } from '../../expression/expression.ts';
 import type { Job } from '../../job/index.ts';
@@ -12,16 +14,12 @@ export interface Pairing {
   readonly warning?: string;
 }
 
-async function keysOf(key: Expression, scope: Scope, name: string, values: unknown[]): Promise<(string | undefined)[]> {
+function keysOf(key: Expression, scope: Scope, name: string, values: unknown[]): Eventually<(string | undefined)[]> {
   const own = { ...scope };
-  const keys: (string | undefined)[] = [];
-  for (const each of values) {
+  return mapInTurn(values, (each) => {
     own[name] = each;
-    const given = key.evaluate(own);
-    const value = (given instanceof Promise ? await given : given) ?? undefined;
-    keys.push(value === undefined ? undefined : textOf(value as Json));
-  }
-  return keys;
+    return andThen(key.evaluate(own), (value) => (value === undefined || value === null ? undefined : textOf(value)));
+  });
 }
 
 /** Throws if no record's items can be told. */

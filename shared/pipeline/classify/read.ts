@@ -1,6 +1,7 @@
 // A reply's body, decoded as the job asks. A success that is something else, such as a login page, is unreadable.
 
 import { asRecordError, RecordError } from '../../core/errors.ts';
+import { andThen, type Eventually, orElse } from '../../core/eventually.ts';
 import { isObject } from '../../core/json.ts';
 import { once } from '../../core/once.ts';
 import { expressionsIn } from '../../expression/setting.ts';
@@ -63,7 +64,7 @@ function parse(job: Job, exchange: Answered, format: Format): Reading | Promise<
   if (isMarkup(format)) return parseMarkup(job, exchange, format);
   const { content, reply } = exchange;
   const decoded = content.spool ? firstRows(job, exchange) : decode(content.bytes, mediaTypeOf(reply.headers), format);
-  return decoded instanceof Promise ? decoded.then((settled) => ({ decoded: settled })) : { decoded };
+  return andThen(decoded, (settled) => ({ decoded: settled }));
 }
 
 /** The body, if it is a JSON object or list. */
@@ -105,24 +106,29 @@ function errorAsRow(job: Job, { attempt: { pager } }: Answered, { decoded }: Rea
     : undefined;
 }
 
-async function readSuccess(job: Job, exchange: Answered): Promise<Reading> {
-  const format = formatOf(job, exchange.attempt.pager, exchange.reply);
-  const json =
-    format === 'auto' && bodyUseOf(job, exchange.attempt.pager.model).prefersJson && (await asJson(exchange));
-  if (json) return { decoded: json };
-  const mismatch = mayPassUnnoticed(job, exchange, format) && (await mismatchOf(exchange, format));
-  if (mismatch) return readUnreadable(job, exchange, mismatch);
-  let reading: Reading;
-  try {
-    const parsed = parse(job, exchange, format);
-    reading = parsed instanceof Promise ? await parsed : parsed;
-  } catch (error) {
-    const cause = (await mismatchOf(exchange, format)) ?? withAdvice(job, exchange, asRecordError(error, 'parse'));
-    return readUnreadable(job, exchange, cause);
-  }
-  const errorReply = format === 'json' && errorAsRow(job, exchange, reading);
-  return errorReply ? readUnreadable(job, exchange, errorReply) : reading;
+function readSuccess(job: Job, exchange: Answered): Eventually<Reading> {
+  const { pager } = exchange.attempt;
+  const format = formatOf(job, pager, exchange.reply);
+  if (format === 'auto' && bodyUseOf(job, pager.model).prefersJson)
+    return asJson(exchange).then((json) => (json ? { decoded: json } : readAs(job, exchange, format)));
+  if (!mayPassUnnoticed(job, exchange, format)) return readAs(job, exchange, format);
+  return mismatchOf(exchange, format).then((mismatch) =>
+    mismatch ? readUnreadable(job, exchange, mismatch) : readAs(job, exchange, format),
+  );
 }
+
+const readAs = (job: Job, exchange: Answered, format: Format): Eventually<Reading> =>
+  orElse(
+    () =>
+      andThen(parse(job, exchange, format), (reading) => {
+        const errorReply = format === 'json' && errorAsRow(job, exchange, reading);
+        return errorReply ? readUnreadable(job, exchange, errorReply) : reading;
+      }),
+    async (error) => {
+      const cause = (await mismatchOf(exchange, format)) ?? withAdvice(job, exchange, asRecordError(error, 'parse'));
+      return readUnreadable(job, exchange, cause);
+    },
+  );
 
 /** The job never said JSON, so the error has to say why that was expected. */
 function withAdvice({ response }: Job, { reply }: Answered, error: RecordError): RecordError {

@@ -1,3 +1,4 @@
+import { andThen, type Eventually, mapInTurn } from '../../core/eventually.ts';
 import type { Json } from '../../core/json.ts';
 import { truthOf } from '../../expression/condition.ts';
 import { Expression, type Scope } from '../../expression/expression.ts';
@@ -16,50 +17,49 @@ import type { Task } from '../task.ts';
 /** The output holds the responses themselves, as a ZIP does. */
 export const rowsAreBodies = ({ output, then }: Job): boolean => !then && FORMATS[output.format].holdsBodies === true;
 
-async function pickedRows(
+/** Gives a row's JSON, or undefined if the row is the item as it came. */
+function rowMaker(row: Job['output']['row'], scope: Scope): (() => Eventually<string>) | undefined {
+  if (!row) return undefined;
+  if (row instanceof Expression) return () => andThen(row.evaluate(scope), jsonOf);
+  const [names, columns] = [Object.keys(row), Object.values(row)];
+  // Filled again for each row. Its keys are its own already, so even a column named __proto__ can be assigned.
+  const cells: Record<string, unknown> = { ...row };
+  const cellOf = (column: Expression): unknown => column.evaluate(scope);
+  const jsonOfCells = (values: unknown[]): string => {
+    for (let at = 0; at < names.length; at++) cells[names[at] as string] = values[at] ?? null;
+    return JSON.stringify(cells);
+  };
+  return () => andThen(mapInTurn(columns, cellOf), jsonOfCells);
+}
+
+const jsonOf = (value: unknown): string => JSON.stringify(value ?? null);
+
+function tagIn(scope: Scope, unique: Expression, { incremental, given }: RowOptions): Eventually<string> {
+  const values = mapInTurn([unique, incremental?.value], (each) => each?.evaluate(scope)) as Eventually<Json[]>;
+  return andThen(values, ([key = null, change = null]) => tagOf(key, incremental, change, given?.windowEnd));
+}
+
+function pickedRows(
   { row, where, unique }: Job['output'],
   scope: Scope,
   items: Items | undefined,
-  { incremental, given }: RowOptions,
-): Promise<string[]> {
+  options: RowOptions,
+): Eventually<string[]> {
   if (items && !row && !where && !unique) return items.texts;
-  const columns = row && !(row instanceof Expression) ? row : undefined;
-  const [names, expressions] = [Object.keys(columns ?? {}), Object.values(columns ?? {})];
-  // Filled again for each row. Its keys are its own already, so even a column named __proto__ can be assigned.
-  const cells: Record<string, unknown> | undefined = columns && { ...columns };
   const itemScope = items ? { ...scope } : scope;
-  const rows: string[] = [];
-  const values = items?.values ?? [scope.result];
-  for (let place = 0; place < values.length; place++) {
-    const each = values[place];
-    if (items) itemScope.item = each;
+  const makeRow = rowMaker(row, itemScope);
+  const rowAt = (place: number): Eventually<string> => makeRow ? makeRow() : items ? items.textAt(place) : jsonOf(scope.result);
+  const taggedRowAt = (place: number): Eventually<string> =>
+    unique
+      ? andThen(tagIn(itemScope, unique, options), (tag) => andThen(rowAt(place), (json) => tagged(tag, json)))
+      : rowAt(place);
+  const rows = mapInTurn(items?.values ?? [null], (item, place) => {
+    if (items) itemScope.item = item;
     if (items?.records) itemScope.record = items.records[place];
-    // Most expressions answer at once, and an await would cost more than they do.
-    const isWanted = !where || truthOf('rule', where, itemScope);
-    if (!(isWanted instanceof Promise ? await isWanted : isWanted)) continue;
-    let tag = '';
-    if (unique) {
-      const key = unique.evaluate(itemScope);
-      const change = incremental?.value && (await incremental.value.evaluate(itemScope));
-      tag = tagOf(
-        ((key instanceof Promise ? await key : key) ?? null) as Json,
-        incremental,
-        (change ?? null) as Json,
-        given?.windowEnd,
-      );
-    }
-    if (items && !row) {
-      rows.push(tagged(tag, items.textAt(place)));
-      continue;
-    }
-    for (let at = 0; cells && at < names.length; at++) {
-      const cell = expressions[at]?.evaluate(itemScope);
-      cells[names[at] as string] = (cell instanceof Promise ? await cell : cell) ?? null;
-    }
-    const value = cells ?? (row instanceof Expression ? row.evaluate(itemScope) : each);
-    rows.push(tagged(tag, JSON.stringify((value instanceof Promise ? await value : value) ?? null)));
-  }
-  return rows;
+    if (!where) return taggedRowAt(place);
+    return andThen(truthOf('rule', where, itemScope), (isWanted) => (isWanted ? taggedRowAt(place) : ''));
+  });
+  return where ? andThen(rows, (all) => all.filter(Boolean)) : rows;
 }
 
 interface RowOptions {
@@ -83,25 +83,25 @@ async function markGiven(rows: string[], { search }: GivenBefore): Promise<strin
 }
 
 /** A response's rows as JSON text: one for each item, or one for the result if the job picks no items. */
-export async function rowsOf(
+export function rowsOf(
   output: Job['output'],
   scope: Scope,
   items: Items | undefined,
   options: RowOptions = {},
-): Promise<string[]> {
+): Eventually<string[]> {
   const { hasOtherItems, areRecords, given } = options;
   const isKeptEmpty = output.keepEmpty && !hasOtherItems && items?.values.length === 0;
   // There is no item, so a filter on items can't speak of this row.
-  const rows = await (isKeptEmpty
+  const rows = isKeptEmpty
     ? pickedRows(
         { ...output, where: reads(output.where, 'item') ? undefined : output.where },
         scope,
         new Items([null]),
         options,
       )
-    : pickedRows(output, scope, items, options));
-  const marked = given ? await markGiven(rows, given) : rows;
-  return (output.types || output.flatten) && !areRecords ? shapedRows(marked, output) : marked;
+    : pickedRows(output, scope, items, options);
+  const marked = given ? andThen(rows, (all) => markGiven(all, given)) : rows;
+  return (output.types || output.flatten) && !areRecords ? andThen(marked, (all) => shapedRows(all, output)) : marked;
 }
 
 const shapedRows = (rows: string[], output: Job['output']): string[] =>

@@ -96,19 +96,16 @@ export async function build(
     if (job.batch && isFirstLook && (window || !job.windows)) return { ...soFar(), kind: 'skipped', isAdmitted: true };
 
     for (const path of job.secretPaths) await secretScope.open(path);
-    // Each wait costs a plain job about as much as the step itself, so there is none where nothing is pending.
-    const names = scopeOf(context, { record, ancestors, since, window });
-    scope = names instanceof Promise ? await names : names;
+    scope = await scopeOf(context, { record, ancestors, since, window });
     if (job.windows && !window) {
       const cut = await cutWindows(context, job.windows, { ...savedTask, since, matched }, scope);
       return { ...soFar(), kind: 'skipped', cut };
     }
     scope.timestamp = Math.floor(now / 1000);
     if (job.batch) scope.records = (task.members ?? [task]).map((each) => recordFor(context, each.record));
-    const authentication = job.auth.type === 'none' ? {} : await authenticate(context, scope, requestContext);
+    const authentication = await authenticate(context, scope, requestContext);
 
-    const paging = pagerOf(job.paging, scope);
-    pager = paging instanceof Promise ? await paging : paging;
+    pager = await pagerOf(job.paging, scope);
     const scripts = new RecordScripts(task, scope, pager.size, redactor);
     const unpaged = async (): Promise<HttpRequest> =>
       buildRequest(job, { ...scope, page: 1, cursor: null }, requestContext, authentication);

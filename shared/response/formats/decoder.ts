@@ -1,7 +1,9 @@
 // The one contract that every `response.as` meets, and the step from bytes to text that most of them share.
 // Node 20's own TextDecoder reads windows-1252 as Latin-1.
+
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding-lite.js';
 import { messageOf, RecordError } from '../../core/errors.ts';
+import { andThen } from '../../core/eventually.ts';
 import type { Json } from '../../core/json.ts';
 import { peek } from '../../core/peek.ts';
 import type { MediaType } from '../media-type.ts';
@@ -66,9 +68,6 @@ export async function* textsIn(bytes: AsyncIterable<Uint8Array>, type: MediaType
 
 /** The `decode` of a format that is parsed from text. */
 export function fromText(parse: (text: string, type: MediaType) => Json | Promise<Json>): Decoder['decode'] {
-  const decode: Decoder['decode'] = (bytes, type) => {
-    const body = parse(textIn(bytes, type), type);
-    return body instanceof Promise ? body.then((parsed) => ({ body: parsed })) : { body };
-  };
+  const decode: Decoder['decode'] = (bytes, type) => andThen(parse(textIn(bytes, type), type), (body) => ({ body }));
   return (bytes, type) => (isUtf8(type.charset) ? decode(bytes, type) : loadCharsets().then(() => decode(bytes, type)));
 }

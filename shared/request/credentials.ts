@@ -83,9 +83,14 @@ export function credentialsIn(redactor: Redactor, request: HttpRequest, prefix: 
   return found;
 }
 
-/** Finds just these. Of two labels for one value, it goes by the first. */
+const redactors = new WeakMap<readonly Credential[], Redactor>();
+
+/** Finds just these. Of two labels for one value, it goes by the first. It is shared, so nothing may be added to it. */
 export function redactorOf(credentials: readonly Credential[]): Redactor {
+  const known = redactors.get(credentials);
+  if (known) return known;
   const redactor = new Redactor();
   for (const { label, value } of credentials) redactor.add(label, value);
+  redactors.set(credentials, redactor);
   return redactor;
 }

@@ -1,5 +1,8 @@
 // The secrets of one attempt: what they are, what was made from them, and where they may go.
+
+import { LRUCache } from 'lru-cache';
 import { RecordError } from '../core/errors.ts';
+import { andThen, type Eventually } from '../core/eventually.ts';
 import { matchesHost } from '../core/hosts.ts';
 import { isObject, type Json, mapStrings, objectOrText, textOf } from '../core/json.ts';
 import type { Secrets, StoredSecret } from '../core/ports.ts';
@@ -12,11 +15,15 @@ import { CREDENTIAL_NAME, looksLikeKey, piecesOf } from './secret-pieces.ts';
 
 interface OpenSecret extends StoredSecret {
   value: Json;
+  /** The paths of the parts that are masked, as JSON. */
+  masked: string[];
 }
+
+type Labelled = [label: string, text: string];
 
 const IS_CREDENTIAL = new RegExp(`(${CREDENTIAL_NAME})$`, 'i');
 
-export function leavesOf(value: unknown, label: string): [label: string, text: string][] {
+export function leavesOf(value: unknown, label: string): Labelled[] {
   if (isObject(value) || Array.isArray(value)) {
     return Object.entries(value).flatMap(([key, each]) => leavesOf(each, `${label}.${key}`));
   }
@@ -25,6 +32,24 @@ export function leavesOf(value: unknown, label: string): [label: string, text: s
 
 const fieldAt = (whole: Json | undefined, fields: readonly string[]): Json | undefined =>
   fields.reduce((value, field) => (isObject(value) ? value[field] : value), whole);
+
+/** By a secret's text, then by a path in it as JSON. Every attempt of a run masks the same. */
+const knownTexts = new LRUCache<string, Map<string, Labelled[]>>({ max: 500 });
+
+/** All that is to be masked of the part of a secret at a path. `key` is that path as JSON. */
+function textsToMask({ text, value }: OpenSecret, [name, ...fields]: readonly string[], key: string): Labelled[] {
+  const parts = knownTexts.get(text) ?? new Map<string, Labelled[]>();
+  const known = parts.get(key);
+  if (known) return known;
+  const texts = leavesOf(fieldAt(value, fields), ['secret', name, ...fields].join('.'))
+    .filter(([leaf]) => !`${leaf}.`.startsWith(`secret.${name}.hosts.`))
+    .flatMap(([leaf, whole]): Labelled[] => [
+      [leaf, whole],
+      ...piecesOf(whole).map(([piece, part]): Labelled => [`${leaf} ${piece}`, part]),
+    ]);
+  knownTexts.set(text, parts.set(key, texts));
+  return texts;
+}
 
 /** What a token request or a login gave. All of it counts as secret. */
 export interface Grant {
@@ -38,10 +63,10 @@ export interface Grant {
   isPlaceholder?: true;
 }
 
-const keysByGrant = new WeakMap<Grant, [label: string, text: string][]>();
+const keysByGrant = new WeakMap<Grant, Labelled[]>();
 
 /** Whatever in its reply could be a credential. */
-function keysIn(grant: Grant): [label: string, text: string][] {
+function keysIn(grant: Grant): Labelled[] {
   const keys =
     keysByGrant.get(grant) ??
     leavesOf(grant.session, 'session').filter(([label, text]) => IS_CREDENTIAL.test(label) && looksLikeKey(text));
@@ -68,19 +93,21 @@ export class SecretScope {
     return new RecordError('input', `Secret "${name}" is missing. ${this.#secrets.howToSupply(name)}`);
   }
 
-  async #load(name: string, latest = false): Promise<OpenSecret> {
-    const known = latest ? undefined : this.#open.get(name);
-    if (known) return known;
+  #load(name: string): Eventually<OpenSecret> {
+    return this.#open.get(name) ?? this.#read(name, false);
+  }
+
+  async #read(name: string, latest: boolean): Promise<OpenSecret> {
     const stored = await this.#secrets.read(name, { latest });
     if (!stored) throw this.#missing(name);
-    const secret = Object.assign({ value: objectOrText(stored.text) }, stored);
+    const secret = { text: stored.text, hosts: stored.hosts, value: objectOrText(stored.text), masked: [] };
     this.#open.set(name, secret);
     return secret;
   }
 
   /** Reads these again, past every cache. */
   async reopen(names: Iterable<string>): Promise<void> {
-    for (const name of names) await this.#load(name, true);
+    for (const name of names) await this.#read(name, true);
   }
 
   /** Saves a rotated refresh token in whichever of these secrets holds the old one, whole or as a field. False if none can take it. */
@@ -96,14 +123,18 @@ export class SecretScope {
   }
 
   /** Reads a secret, and from now on masks the part of it at `fields`. An optional one that is missing gives nothing. */
-  async open([name = '', ...fields]: readonly string[]): Promise<Json | undefined> {
-    if (this.#isOptional(name) && !this.#open.has(name) && !(await this.#secrets.read(name, { optional: true })))
-      return undefined;
-    const secret = await this.#load(name);
-    const part = fieldAt(secret.value, fields);
-    for (const [label, text] of leavesOf(part, ['secret', name, ...fields].join('.'))) {
-      if (`${label}.`.startsWith(`secret.${name}.hosts.`) || !this.redactor.add(label, text)) continue;
-      for (const [piece, pieceText] of piecesOf(text)) this.redactor.add(`${label} ${piece}`, pieceText);
+  open(path: readonly string[]): Eventually<Json | undefined> {
+    const name = path[0] ?? '';
+    const open = (): Eventually<Json> => andThen(this.#load(name), (secret) => this.#mask(secret, path));
+    if (this.#open.has(name) || !this.#isOptional(name)) return open();
+    return this.#secrets.read(name, { optional: true }).then((stored) => stored && open());
+  }
+
+  #mask(secret: OpenSecret, path: readonly string[]): Json {
+    const key = JSON.stringify(path);
+    if (!secret.masked.includes(key)) {
+      secret.masked.push(key);
+      for (const [label, text] of textsToMask(secret, path, key)) this.redactor.add(label, text);
     }
     return secret.value;
   }

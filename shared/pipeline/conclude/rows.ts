@@ -48,7 +48,8 @@ function pickedRows(
   if (items && !row && !where && !unique) return items.texts;
   const itemScope = items ? { ...scope } : scope;
   const makeRow = rowMaker(row, itemScope);
-  const rowAt = (place: number): Eventually<string> => makeRow ? makeRow() : items ? items.textAt(place) : jsonOf(scope.result);
+  const rowAt = (place: number): Eventually<string> =>
+    makeRow ? makeRow() : items ? items.textAt(place) : jsonOf(scope.result);
   const taggedRowAt = (place: number): Eventually<string> =>
     unique
       ? andThen(tagIn(itemScope, unique, options), (tag) => andThen(rowAt(place), (json) => tagged(tag, json)))

@@ -58,10 +58,15 @@ class Measure {
   #size = 0;
   #crc = 0;
 
-  add(chunk: Uint8Array): void {
+  add(chunk: Uint8Array): Uint8Array {
     this.#hash.update(chunk);
     this.#crc = crc32(chunk, this.#crc);
     this.#size += chunk.length;
+    return chunk;
+  }
+
+  async *through(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+    for await (const chunk of chunks) yield this.add(chunk);
   }
 
   end(): Omit<SavedFile, 'name' | 'uri'> {
@@ -105,15 +110,9 @@ export class BodyFiles {
     return this.#blobs.put(this.#folder + name, body, contentType);
   }
 
-  async save(name: string, chunks: AsyncIterable<Uint8Array>, contentType: string | undefined): Promise<SavedFile> {
+  async save(name: string, body: Bytes, contentType: string | undefined): Promise<SavedFile> {
     const measure = new Measure();
-    async function* measured(): AsyncGenerator<Uint8Array> {
-      for await (const chunk of chunks) {
-        measure.add(chunk);
-        yield chunk;
-      }
-    }
-    await this.put(name, measured(), contentType);
+    await this.put(name, body instanceof Uint8Array ? measure.add(body) : measure.through(body), contentType);
     return { name, uri: this.uri(name), ...measure.end() };
   }
 

@@ -29,11 +29,22 @@ export function ifPresentSync<T>(read: () => T): T | undefined {
   }
 }
 
-/** A new name lasts only once its folder is synced. */
+/** By folder: its latest sync, until that has ended. */
+const folderSyncs = new Map<string, { done: Promise<void>; hasBegun: boolean }>();
+
+/** A new name lasts only once its folder is synced. Those that are given during one sync share the next. */
 export async function syncFolder(folder: string): Promise<void> {
   if (process.platform === 'win32') return;
-  const fd = openSync(folder, 'r');
-  await syncAll(fd).finally(() => closeSync(fd));
+  const latest = folderSyncs.get(folder);
+  if (latest && !latest.hasBegun) return latest.done;
+  const begin = async (): Promise<void> => {
+    sync.hasBegun = true;
+    const fd = openSync(folder, 'r');
+    await syncAll(fd).finally(() => closeSync(fd));
+  };
+  const sync = { done: Promise.resolve(latest?.done).then(begin, begin), hasBegun: false };
+  folderSyncs.set(folder, sync);
+  await sync.done.finally(() => folderSyncs.get(folder) === sync && folderSyncs.delete(folder));
 }
 
 export async function makeFolder(folder: string): Promise<void> {

@@ -5,6 +5,7 @@ import { isFromOutside, messageOf } from '../../core/errors.ts';
 import { peek } from '../../core/peek.ts';
 import type { HttpRequest } from '../../request/request.ts';
 import { mediaTypeOf } from '../../response/media-type.ts';
+import { arrivedWhole } from '../../response/read-body.ts';
 import { limited, unpacked } from '../../response/unpack.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import { firstHeader, type Reply } from '../../transport/undici/wire.ts';
@@ -95,11 +96,14 @@ export class FileReceiver {
     const { job, files } = this.#context;
     this.#note(undefined);
     if (this.#earlier && this.#finishedBytes !== undefined) await files.remove(this.#earlier);
-    const { head, all } = await peek(unpacked(reply, job.response.maxSize));
+    const { maxSize } = job.response;
+    const whole = arrivedWhole(reply, maxSize ?? Number.POSITIVE_INFINITY);
+    const { head, all } = whole ? { head: whole, all: whole } : await peek(unpacked(reply, maxSize));
     // With any other status, no body means that there is no file, or none yet.
     if (head.length === 0 && (reply.status !== 200 || this.#attempt.request.method === 'HEAD')) return undefined;
     const name = await this.#nameFor(reply);
     const contentType = mediaTypeOf(reply.headers).essence || undefined;
+    if (all instanceof Uint8Array) return files.save(name, all, contentType);
     const validator = head.length > 0 && !reply.arrived?.() && validatorOf(this.#attempt.request, reply);
     const headers = validator && fileHeadersOf(reply.headers);
     // A task is stored, so it can't hold a secret that the server echoed.

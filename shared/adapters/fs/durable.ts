@@ -1,11 +1,13 @@
 // Writes that survive a power cut. A file is written and synced under a scratch name, then given its real one.
 // Calls that don't wait for the disk are synchronous, which costs far less than a trip to the thread pool.
+
 import { randomUUID } from 'node:crypto';
 import { closeSync, fdatasync, fsync, mkdirSync, openSync, writeFile, writeFileSync } from 'node:fs';
 import { link, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Bytes } from '../../core/ports.ts';
+import { inGroups } from './group-sync.ts';
 
 /** The system takes this much into its cache without a wait. */
 const MOST_WRITTEN_AT_ONCE = 256 * 1024;
@@ -29,23 +31,12 @@ export function ifPresentSync<T>(read: () => T): T | undefined {
   }
 }
 
-/** By folder: its latest sync, until that has ended. */
-const folderSyncs = new Map<string, { done: Promise<void>; hasBegun: boolean }>();
-
-/** A new name lasts only once its folder is synced. Those that are given during one sync share the next. */
-export async function syncFolder(folder: string): Promise<void> {
+/** A new name lasts only once its folder is synced. */
+export const syncFolder = inGroups(async (folder) => {
   if (process.platform === 'win32') return;
-  const latest = folderSyncs.get(folder);
-  if (latest && !latest.hasBegun) return latest.done;
-  const begin = async (): Promise<void> => {
-    sync.hasBegun = true;
-    const fd = openSync(folder, 'r');
-    await syncAll(fd).finally(() => closeSync(fd));
-  };
-  const sync = { done: Promise.resolve(latest?.done).then(begin, begin), hasBegun: false };
-  folderSyncs.set(folder, sync);
-  await sync.done.finally(() => folderSyncs.get(folder) === sync && folderSyncs.delete(folder));
-}
+  const fd = openSync(folder, 'r');
+  await syncAll(fd).finally(() => closeSync(fd));
+});
 
 export async function makeFolder(folder: string): Promise<void> {
   const topmost = mkdirSync(folder, { recursive: true });

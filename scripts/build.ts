@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
-import { type BuildOptions, build } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import manifest from '../package.json' with { type: 'json' };
 import { loadedAfter } from './few-chunks.ts';
 import { declarationsFrom, noticesFor, packOnly, sbomFor } from './packaging.ts';
@@ -29,6 +29,15 @@ const common = {
 
 /** Short lines, because Node prints the line that an uncaught error came from. */
 const quickToLoad = { minify: true, lineLimit: 500 } satisfies BuildOptions;
+
+/** undici holds its parser twice, with SIMD and without. Every processor that Lambda runs on has SIMD. */
+const oneHttpParser: Plugin = {
+  name: 'one-http-parser',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /\/llhttp-wasm\.js$/ }, ({ path, resolveDir }) => ({
+      path: join(resolveDir, path.replace('llhttp-wasm', 'llhttp_simd-wasm')),
+    })),
+};
 
 /** A process that started before this build may yet load one of the last build's chunks. */
 const KEEP_STALE_MS = 10 * 60_000;
@@ -123,6 +132,7 @@ const targets: Record<string, () => Promise<unknown>> = {
       splitting: true,
       target: 'node24',
       outExtension: { '.js': '.mjs' },
+      plugins: [oneHttpParser],
     }),
   cdk: () => bundle(['cdk/index.ts'], 'dist/cdk', { external: ['aws-cdk-lib', 'constructs'] }),
   emulator: () =>

@@ -15,6 +15,6 @@ test('a plain JSON job loads at most 1.51 MB of the bundle, and an XML job loads
   };
   const plain = await loadedBy('json');
   console.log(`A plain JSON job loaded ${plain} bytes.`);
-  expect(plain).toBeLessThanOrEqual(1.51e6);
+  expect(plain).toBeLessThanOrEqual(1.5e6);
   expect(await loadedBy('xml')).toBeGreaterThan(plain);
 });

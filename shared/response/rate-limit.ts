@@ -12,12 +12,25 @@ export interface Quota {
   remaining?: number;
   /** From now. */
   resetMs?: number;
+  /** In place of a reset: how long a request counts against it. */
+  windowMs?: number;
 }
 
 const NUMBER = /^\s*\d+(\.\d+)?\s*$/;
 /** As Go prints them: `6m0s`, `20ms`. */
 const DURATION = /^(\d+(\.\d+)?(h|ms|m|s))+$/;
 const UNITS: Record<string, number> = { h: HOUR, m: MINUTE, s: SECOND, ms: 1 };
+
+/** A `Date` header is rounded down to seconds, and some servers refresh it only once a second. */
+const CLOCKS_AGREE_MS = 2 * SECOND;
+
+/** The time by the server's clock, which is the one that its resets go by. It is ours, unless `Date` shows that they differ. */
+function serverTime(headers: ResponseHeaders, sentAt: number, now: number): number {
+  const date = firstHeader(headers, 'date');
+  // A cache gives the date of the response that it stored.
+  const time = date?.endsWith('GMT') && !headers.age ? Date.parse(date) : Number.NaN;
+  return time > now + CLOCKS_AGREE_MS || time < sentAt - CLOCKS_AGREE_MS ? time : now;
+}
 
 /** Milliseconds from now, for seconds, an epoch time in seconds or milliseconds, a duration or a date. */
 function waitIn(text: string, now: number): number | undefined {
@@ -48,22 +61,54 @@ function quotasInField(field: string): Quota[] {
   });
 }
 
+/** The length of a quota's window, from its name or from the headers beside it. */
+function windowOf(key: string, headers: ResponseHeaders): number | undefined {
+  const [, unit] = key.match(/[-_](second|minute|hour|da[yi]|month)/) ?? [];
+  if (unit) return { second: SECOND, minute: MINUTE }[unit];
+  const [ms, length] = [['interval-milliseconds'], ['interval', 'window', 'period']].map((names) =>
+    names.map((name) => firstHeader(headers, `${key}-${name}`)).find(Boolean),
+  );
+  if (ms) return Number(ms);
+  if (length) return waitIn(length, 0);
+  // With several policies, nothing says which one is being counted.
+  const [only, other] = `${headers[`${key}-policy`] ?? headers[`${key}-limit`]}`.matchAll(/;\s*w(?:indow)?=(\d+)/g);
+  return only && !other ? Number(only[1]) * SECOND : undefined;
+}
+
+/** Shopify counts what its bucket holds, as in `32/40`. Some of that leaks out every second. */
+function quotaOfBucket(text: string): Quota {
+  const [used = Number.NaN, size = Number.NaN] = text.split('/').map(Number);
+  return size >= used ? { remaining: size - used, resetMs: SECOND } : {};
+}
+
 /** Headers that differ only in `remaining` and `reset` are about one quota, whatever else the vendor calls them. */
-export function quotasIn(headers: ResponseHeaders, now: number): Quota[] {
+export function quotasIn(headers: ResponseHeaders, now: number, sentAt = now): Quota[] {
   const quotas: Record<string, Quota> = {};
   for (const name in headers) {
-    if (!name.includes('limit') || !/rate[-_]?limit/.test(name)) continue;
-    const [part] = name.match(/[-_](remaining|reset([-_](after|at|in|ms))?)/) ?? [];
+    if (!name.includes('limit')) continue;
+    const text = firstHeader(headers, name)?.trim() ?? '';
+    if (name.endsWith('-api-call-limit')) quotas[name] = quotaOfBucket(text);
+    const [part] = (/rate[-_]?limit/.test(name) && name.match(/[-_](remaining|reset([-_](after|at|in|ms))?)/)) || [];
     if (!part) continue;
-    const [key, text] = [name.replace(part, ''), firstHeader(headers, name)?.trim() ?? ''];
+    const key = name.replace(part, '');
     const quota = quotas[key] ?? {};
     quotas[key] = quota;
     if (part.endsWith('remaining')) quota.remaining = NUMBER.test(text) ? Number(text) : undefined;
     else if (part.endsWith('ms') && Number(text) < 1e12) quota.resetMs = Number(text);
     // A relative time doesn't depend on two clocks agreeing.
-    else if (quota.resetMs === undefined || part.endsWith('after')) quota.resetMs = waitIn(text, now);
+    else if (quota.resetMs === undefined || part.endsWith('after'))
+      quota.resetMs = waitIn(text, serverTime(headers, sentAt, now));
   }
-  return Object.values(quotas).concat(headers.ratelimit ? quotasInField(String(headers.ratelimit)) : []);
+  const named = Object.entries(quotas);
+  if (headers.ratelimit) for (const quota of quotasInField(String(headers.ratelimit))) named.push(['ratelimit', quota]);
+  const all = named.map(([, quota]) => quota);
+  if (all.some(({ resetMs }) => resetMs !== undefined)) return all;
+  for (const [key, quota] of named) {
+    const windowMs = windowOf(key, headers) ?? 0;
+    // A longer window may be about to end, so a refusal costs less than waiting for all of it.
+    if (windowMs > 0 && windowMs <= MINUTE) quota.windowMs = windowMs;
+  }
+  return all;
 }
 
 function retryAfter(headers: ResponseHeaders, now: number): number | undefined {
@@ -73,7 +118,7 @@ function retryAfter(headers: ResponseHeaders, now: number): number | undefined {
     firstHeader(headers, 'retry-after') ??
     firstHeader(headers, 'x-retry-after') ??
     firstHeader(headers, 'x-ratelimit-retry-after');
-  return text === undefined ? undefined : waitIn(text.trim(), now);
+  return text === undefined ? undefined : waitIn(text.trim(), serverTime(headers, now, now));
 }
 
 const isSpent = ({ remaining = 1 }: Quota): boolean => remaining < 1;

@@ -138,7 +138,7 @@ export class Admission {
       isRepeat: task.firstTriedAt !== undefined,
       waitMs,
       isExact: retry.isExact,
-      quotas: reply ? quotasIn(reply.headers, now) : [],
+      quotas: reply ? quotasIn(reply.headers, now, exchange.sentAt) : [],
     });
     breaker.end(true, isProbe);
     [ticket.stamp, ticket.isProbe] = [undefined, false];

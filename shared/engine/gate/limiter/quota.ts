@@ -6,6 +6,8 @@ import type { Quota } from '../../../response/rate-limit.ts';
 const SAME_ANSWERS = 3;
 /** A wait this long can spare a second, in case the server rounds its reset down. */
 const LONG_RESET_MS = 10 * SECOND;
+/** After this many changes of a count, what divides them all is taken as the cost of a request. */
+const CHANGES_FOR_COST = 4;
 
 /** What is known of one quota. */
 interface Count {
@@ -16,7 +18,28 @@ interface Count {
   /** How many answers gave the first `remaining`, or 0 once one has differed. */
   same: number;
   marginMs: number;
+  /** What divides every change of `remaining`, and how many there have been. */
+  step: number;
+  changes: number;
+  /** For a quota that names no reset: the most requests that it has had room for, and when as many were last answered. */
+  window?: { size: number; answeredAt: number[] };
 }
+
+const countOf = (remaining: number, resetAt: number, heardAt: number, same: number, marginMs: number): Count => ({
+  remaining,
+  resetAt,
+  heardAt,
+  same,
+  marginMs,
+  step: 0,
+  changes: 0,
+});
+
+const commonDivisor = (a: number, b: number): number => (b === 0 ? a : commonDivisor(b, a % b));
+
+/** Some quotas count points or tokens, of which a request takes several. */
+const requestsLeft = ({ remaining, step, changes }: Count): number =>
+  changes < CHANGES_FOR_COST ? remaining : Math.floor(remaining / step);
 
 export class Quotas {
   /** Quotas have no names, but a server lists them in the same order each time. */
@@ -26,7 +49,7 @@ export class Quotas {
   readyAt(inFlight: number): number {
     let at = 0;
     for (const count of this.#counts) {
-      if (!count || count.remaining > inFlight || (count.same >= SAME_ANSWERS && count.remaining > 0)) continue;
+      if (!count || requestsLeft(count) > inFlight || (count.same >= SAME_ANSWERS && count.remaining > 0)) continue;
       // A reset may free the whole quota or one request of it, so one goes ahead to find out.
       at = Math.max(at, inFlight > 0 ? Infinity : count.resetAt + count.marginMs);
     }
@@ -40,32 +63,44 @@ export class Quotas {
 
   /** Takes up a wait that an earlier lease began. */
   restore(spentUntil: number): void {
-    this.#counts[0] = { remaining: 0, resetAt: spentUntil, heardAt: 0, same: 0, marginMs: 0 };
+    this.#counts[0] = countOf(0, spentUntil, 0, 0, 0);
   }
 
   hear(quotas: Quota[], sentAt: number, now: number): void {
     for (let index = 0; index < Math.max(quotas.length, this.#counts.length); index++) {
-      const { remaining, resetMs } = quotas[index] ?? {};
-      const count = this.#counts[index];
+      const { remaining, windowMs, resetMs = windowMs } = quotas[index] ?? {};
+      let count = this.#counts[index];
       if (remaining === undefined || resetMs === undefined) {
         if (count && sentAt >= count.resetAt) this.#counts[index] = undefined;
-      } else if (count) update(count, Math.floor(remaining), resetMs, sentAt, now);
-      else {
-        const marginMs = resetMs >= LONG_RESET_MS ? SECOND : 0;
-        this.#counts[index] = {
-          remaining: Math.floor(remaining),
-          resetAt: now + resetMs,
-          heardAt: now,
-          same: 1,
-          marginMs,
-        };
+        continue;
       }
+      if (count) update(count, Math.floor(remaining), resetMs, sentAt, now);
+      else count = countOf(Math.floor(remaining), now + resetMs, now, 1, resetMs >= LONG_RESET_MS ? SECOND : 0);
+      this.#counts[index] = count;
+      if (windowMs) inferReset(count, remaining, windowMs, now);
     }
   }
 }
 
+/** Whether the window is fixed or slides, it has room again once the oldest of the requests that filled it has left it. */
+function inferReset(count: Count, remaining: number, windowMs: number, now: number): void {
+  count.window ??= { size: 0, answeredAt: [] };
+  const { window } = count;
+  const { answeredAt } = window;
+  window.size = Math.max(window.size, remaining + 1);
+  answeredAt.push(now);
+  while (answeredAt.length > window.size || (answeredAt[0] as number) <= now - windowMs) answeredAt.shift();
+  count.resetAt = (answeredAt[0] as number) + windowMs;
+  count.marginMs = 0;
+}
+
 function update(count: Count, remaining: number, resetMs: number, sentAt: number, now: number): void {
   count.same = count.same > 0 && remaining === count.remaining ? count.same + 1 : 0;
+  // A count stops at 0, whatever the request cost.
+  if (remaining !== count.remaining && remaining > 0 && count.remaining > 0) {
+    count.step = commonDivisor(Math.abs(remaining - count.remaining), count.step);
+    count.changes++;
+  }
   // A reset of 0 shows that the server rounds down.
   if (resetMs >= LONG_RESET_MS || resetMs <= 0) count.marginMs = SECOND;
   const isNewer = sentAt >= count.heardAt;

@@ -40,6 +40,16 @@ const linkTo = (relation: string, links: Link[], { url }: Page): Link | undefine
       rel?.split(/[\s,']+/).includes(relation) && (anchor === undefined || parseUrl(anchor, url)?.href === url.href),
   );
 
+function linksOf({ headers: { link = [] } }: Page): Link[] {
+  return typeof link === 'string' ? linksIn(link) : link.flatMap(linksIn);
+}
+
+/** The number that the `last` link gives a parameter. */
+export function lastValueOf(name: string, page: Page): number | undefined {
+  const target = page.headers.link && linkTo('last', linksOf(page), page)?.target;
+  return target ? numberIn(parseUrl(target, page.url)?.searchParams.get(name)) : undefined;
+}
+
 /** The parameter keeps its place and its spelling, so that the URL is the one that the server would give. */
 const withPosition = (url: URL, { name, at }: Position): URL =>
   withPairs(url, (pairs) => pairs.map((pair) => (nameOf(pair) === name ? pair.replace(/=.*/, `=${at}`) : pair)));
@@ -73,7 +83,7 @@ export const linkPaginator = (model: PagingModel): Paginator => ({
   ...followsUrls,
   async read(page, before) {
     const { link: header = [] } = page.headers;
-    const links = typeof header === 'string' ? linksIn(header) : header.flatMap(linksIn);
+    const links = linksOf(page);
     const next = linkTo('next', links, page);
     // Ending here would be a success with pages missing.
     if (next && next.target === undefined) throw new RecordError('paging', `The Link header can't be read: ${header}`);

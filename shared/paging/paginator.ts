@@ -106,6 +106,8 @@ export interface NamedNext {
 export interface CountedNext {
   by: 'offset' | 'page';
   asked: number;
+  /** The last page's, if a `Link` gives it. It only says how far to read ahead. */
+  last?: number;
   /** For a paging type that knows where the response gives them. */
   total?: number;
   size?: number;

@@ -147,3 +147,19 @@ test('a page that is refused by itself too fails its record', async () => {
   const job = { request: { url: api.url }, response: { items: 'body.data' }, paging: WITH_TOTAL, retry: false };
   expect(await runJob(job)).toMatchObject({ rows: itemsOf(range(5)), errors: [{ page: 2, status: 429 }] });
 });
+
+test.each([
+  ['page', (at: number) => 5 * (at - 1), 12],
+  ['offset', (at: number) => at, 55],
+])("%s paging reads ahead as far as a Link's last", async (type, firstAt, last) => {
+  const api = await slow(({ query }) => {
+    const data = itemsOf(
+      range(58)
+        .slice(firstAt(Number(query.get(type))))
+        .slice(0, 5),
+    );
+    return { headers: { link: `</?${type}=${last}>; rel="last"` }, json: { data } };
+  }, 4);
+  expect(await idsOf(api, { type })).toEqual(range(58));
+  expect(api.requests).toHaveLength(13);
+});

@@ -1,12 +1,19 @@
 // Where offset and page paging goes after a page that may be empty, or a repeat.
 import { RecordError } from '../../core/errors.ts';
-import type { CountedNext } from '../paginator.ts';
+import type { CountedNext, PagesAhead } from '../paginator.ts';
 import { fingerprintOf, hasSeen, withSeen } from '../seen-pages.ts';
 import { countOn, slidPast } from './count-on.ts';
 import type { Evidence, Move } from './evidence.ts';
 import { BARREN_PAGES, checkLikelyRepeat, checkRepeat } from './repeats.ts';
 import { hasSameItems } from './same-ids.ts';
 import { TOLERATED_SHORTFALL } from './shortfall.ts';
+
+function upTo(last: number | undefined, ahead: PagesAhead | undefined): PagesAhead | undefined {
+  if (!ahead || ahead.count !== undefined || last === undefined) return ahead;
+  const next = Number(ahead.cursorAt(0));
+  const step = Number(ahead.cursorAt(1)) - next;
+  return step > 0 ? { cursorAt: ahead.cursorAt, count: Math.floor((last - next) / step) } : ahead;
+}
 
 export function countedMove(evidence: Evidence, counting: CountedNext): Move {
   const { model, page, before, seen, saysMore } = evidence;
@@ -15,7 +22,8 @@ export function countedMove(evidence: Evidence, counting: CountedNext): Move {
   // Some APIs cap their total, so a page of items that says more follows is believed over it.
   const goesOn = count > 0 ? saysMore : counting.saysMore;
   const counted = countOn(page, { ...counting, saysMore: goesOn }, totals, before, model.estimate === true);
-  const { skip, learned, uncounted, warning, ahead } = counted;
+  const { skip, learned, uncounted, warning } = counted;
+  const ahead = upTo(model.estimate ? undefined : counting.last, counted.ahead);
   const remains = !model.estimate && counted.remains === true;
   const barren = count === skip ? (before.barren ?? 0) + 1 : 0;
   // On an empty page, a flag is believed only if there is no total.

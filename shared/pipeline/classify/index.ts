@@ -108,7 +108,9 @@ async function retry(
   const seed = [run.id, ...placeOf(task), retries + (task.excused ?? 0)].join('/');
   // The gate sees to the pace after an excused failure.
   const usual = backOff(isExcused && !job.retry.hasOwnDelay ? EXCUSED_WAIT : job.retry, retries, seed);
-  const notBefore = Math.ceil(now + Math.max(asked, usual));
+  // A page that was read ahead has been waiting for its turn since it failed.
+  const failedAt = exchange.sentAt === undefined ? now : exchange.sentAt + exchange.elapsedMs;
+  const notBefore = Math.ceil(Math.max(now + asked, failedAt + usual));
   if (asked >= LONGEST_WAIT || notBefore > firstTriedAt + (job.retry.timeout ?? Number.POSITIVE_INFINITY))
     return undefined;
   const cause = fault ?? missing ?? reading.unreadable ?? new RecordError('rule', `${rule} asked for a retry.`);

@@ -118,6 +118,10 @@ export class Destinations {
     return this.#withWork.size > 1;
   }
 
+  get mayBeSeveral(): boolean {
+    return this.expectsOthers || this.#destinations.size > 1;
+  }
+
   /** Whether reading further into the input may turn up a task that can go now. */
   get isWorthLookingAhead(): boolean {
     const [only] = this.#withWork;

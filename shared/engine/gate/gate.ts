@@ -126,6 +126,11 @@ export class LaneGate {
     return isCrowded ? NEVER : destination.origin.breaker.opensAt;
   }
 
+  /** Whether a 429 holds back one destination, while records further on may go to another. */
+  holdsOneOfSeveral(now: number): boolean {
+    return this.destinations.mayBeSeveral && Object.values(this.#state.holds ?? {}).some((until) => until > now);
+  }
+
   /** For a task that is starting, and is known to be headed there. */
   reserve(ticket: Ticket, destination: Destination): void {
     this.#admission.reserve(ticket, destination);

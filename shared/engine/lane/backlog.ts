@@ -144,7 +144,8 @@ export class Backlog {
     if (now === NEVER || !(isWaiting || parked > 0)) return false;
     if (parked >= this.#concurrency && !this.#gate.destinations.isWorthLookingAhead) return true;
     return (
-      this.#waiting.length >= this.#mostWaiting ||
+      (this.#waiting.length >= this.#mostWaiting &&
+        (this.#waiting.length >= this.#mostParked || !this.#gate.holdsOneOfSeveral(now))) ||
       parked >= (this.#gate.destinations.areSeveral ? this.#mostParked : this.#mostWaiting) ||
       this.#withSlots >= this.#concurrency
     );

@@ -4,6 +4,7 @@ import { type ErrorKind, RecordError } from '../../core/errors.ts';
 import { SECOND } from '../../core/units.ts';
 import type { Job } from '../../job/index.ts';
 import type { Answered, Unanswered } from '../../pipeline/stages.ts';
+import { askedWait } from '../../response/rate-limit.ts';
 import { NEVER } from '../lane/waker.ts';
 
 /** So many different records must fail in a row. Fewer are left to their own retries. */
@@ -114,7 +115,8 @@ export class Breaker {
     const { since = now, probes = 0 } = state.outage ?? {};
     const isRepeatable = attempt.request.idempotent || failure?.sent === false;
     // A probe that can't be sent again costs a record, so those are rarer.
-    const gapMs = Math.min(Math.max((now - since) / (isRepeatable ? 10 : 2), PROBE_GAP_MS.least), PROBE_GAP_MS.most);
+    const usualMs = Math.min(Math.max((now - since) / (isRepeatable ? 10 : 2), PROBE_GAP_MS.least), PROBE_GAP_MS.most);
+    const gapMs = Math.max(usualMs, reply ? Math.min(askedWait(reply.status, reply.headers, now), retry.outage) : 0);
     const giveUpAt = since + retry.outage;
     const probeAt = Math.ceil(now < giveUpAt ? Math.min(now + gapMs, giveUpAt) : now + gapMs);
     state.outage = { since, probes: probes + Number(isProbe), probeAt, ...last };

@@ -134,3 +134,42 @@ test.each([
   expect(summary.records.failed).toBe(failed);
   expect(summary.retries).toBeLessThanOrEqual(failed ? 5 * failed : 100);
 });
+
+test("probes wait as long as an outage's Retry-After says", async () => {
+  let downUntil = 0;
+  const answer = ({ n, now }) => {
+    if (n === 16) downUntil = now + 5000;
+    return now < downUntil ? { status: 503, headers: { 'retry-after': '5' } } : ok;
+  };
+  const { summary } = await runAgainst(answer, each({ concurrency: 8 }, 'POST'), { records: numbered(60) });
+  expect(summary.records.failed).toBeLessThanOrEqual(16);
+});
+
+test('an origin that asks for a wait holds back no other', async () => {
+  let [heldUntil, quickInTime] = [0, 0];
+  const answer = ({ id, now }) => {
+    heldUntil ||= now + 30_000;
+    if (now >= heldUntil) return ok;
+    quickInTime += id % 2;
+    return id % 2 ? ok : { status: 429, headers: { 'retry-after': '30' } };
+  };
+  const records = numbered(200).map(({ id }) => ({ url: `https://host${id % 2}.example.com/${id}` }));
+  const job = { request: { url: '{{ record.url }}' }, concurrency: 2 };
+  const { summary } = await runAgainst(answer, job, { records });
+  expect([summary.records.succeeded, quickInTime]).toEqual([200, 100]);
+});
+
+test('pages that failed together while they were read ahead wait together', async () => {
+  const times: number[] = [];
+  const answer = ({ id, tries, now }) => (times.push(now) && id > 1 && tries === 1 ? { status: 500 } : ok);
+  const job = {
+    request: { url: 'https://api.example.com/{{ cursor }}' },
+    response: { items: '[body]' },
+    paging: { type: 'page', totalPages: '10' },
+    retry: { delay: '1s', jitter: 0 },
+  };
+  const { rows, ids } = await runAgainst(answer, job, {});
+  expect([rows.length, ids.length]).toEqual([10, 19]);
+  expect(times.at(-1)! - times[0]!).toBeGreaterThanOrEqual(1000);
+  expect(times.at(-1)! - times[0]!).toBeLessThan(2000);
+});

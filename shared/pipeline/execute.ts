@@ -26,7 +26,11 @@ export async function execute(task: Task, top: TaskContext, gate: SendGate): Pro
   if (prepared.kind === 'skipped')
     return prepared.isAdmitted ? postpone(task, admitted(prepared)) : skip(context.job, prepared);
   if (mustBeCut(task, prepared)) return { kind: 'divided', records: [], next: await cutToFit(top, task) };
-  if (prepared.kind !== 'prepared') return finish(task, context, await classify(context, prepared));
+  if (prepared.kind !== 'prepared') {
+    const permit = prepared.failure.kind === 'auth' ? gate.withoutToken(prepared) : undefined;
+    if (permit?.kind === 'later') return postpone(task, permit.changes);
+    return finish(task, context, permit ? denied(prepared.attempt, permit) : await classify(context, prepared));
+  }
 
   // Under `request.cache`, the answer to an identical request will do.
   const result = await (context.job.request.cache

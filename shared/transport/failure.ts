@@ -8,6 +8,8 @@ export class HttpFailure extends RecordError {
   readonly isNetwork: boolean;
   /** When the server said to try again, in epoch milliseconds. */
   retryAt?: number;
+  /** What a token server answered, if it is one that gave no token. */
+  status?: number;
 
   constructor(
     kind: ErrorKind,

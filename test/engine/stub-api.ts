@@ -3,9 +3,9 @@ export const stubApi =
   (answer: (id: number) => any) =>
   async ({ url }) => {
     const id = Number(url.pathname.split('/').at(-1));
-    const { status = 200, headers = {} } = (await answer(id)) ?? {};
+    const { status = 200, headers = {}, json = { id } } = (await answer(id)) ?? {};
     async function* body() {
-      yield Buffer.from(JSON.stringify({ id }));
+      yield Buffer.from(JSON.stringify(json));
     }
     return { status, statusText: '', headers: { 'content-type': 'application/json', ...headers }, body: body() };
   };

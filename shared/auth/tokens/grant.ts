@@ -57,7 +57,7 @@ const TEMPORARY_ERROR = /rate.?limit|too.many.requests|throttl|slow_down|tempora
 
 /** The server gave no token. It is retried if the server is busy or down, and not before the time that it names. */
 export class Refusal extends HttpFailure {
-  readonly status: number;
+  declare status: number;
 
   constructor(message: string, { status, headers, body }: Omit<TokenReply, 'bytes'>, now: number) {
     const isNetwork =

@@ -3,7 +3,7 @@
 
 import type { Clock } from '../../core/ports.ts';
 import type { Job } from '../../job/index.ts';
-import type { Answered, LaterPermit, Permit, Unanswered } from '../../pipeline/stages.ts';
+import type { Answered, DeniedPermit, LaterPermit, Permit, Unanswered, Unsent } from '../../pipeline/stages.ts';
 import { placeOf } from '../../pipeline/task.ts';
 import { quotasIn } from '../../response/rate-limit.ts';
 import { NEVER } from '../lane/waker.ts';
@@ -28,6 +28,7 @@ export class Admission {
   }
 
   reserve(ticket: Ticket, destination: Destination): void {
+    if (destination === this.#destinations.login) return;
     ticket.destination = destination;
     this.#destinations.enter(destination);
   }
@@ -55,6 +56,14 @@ export class Admission {
     ticket.isProbe = admission === 'probe';
     if (typeof admission !== 'string') return { kind: 'denied', cause: admission };
     return admission === 'wait' ? this.#park(ticket, destination) : undefined;
+  }
+
+  /** Tasks that start together share one token request, which is then the probe. Undefined unless there is an outage. */
+  withoutToken(ticket: Ticket, unsent: Unsent, retry: Job['retry']): LaterPermit | DeniedPermit | undefined {
+    const login = this.#destinations.openLogin();
+    const { breaker } = login.origin;
+    if (breaker.note(unsent, retry, breaker.isDeclared, this.#clock.now())) return this.#park(ticket, login);
+    return breaker.isDeclared && !retry.isExact ? { kind: 'denied', cause: unsent.failure } : undefined;
   }
 
   enter(ticket: Ticket, destination: Destination, retry: Job['retry']): Permit | undefined {

@@ -3,8 +3,9 @@
 import { type ErrorKind, RecordError } from '../../core/errors.ts';
 import { SECOND } from '../../core/units.ts';
 import type { Job } from '../../job/index.ts';
-import type { Answered, Unanswered } from '../../pipeline/stages.ts';
+import type { Exchange } from '../../pipeline/stages.ts';
 import { askedWait } from '../../response/rate-limit.ts';
+import { HttpFailure } from '../../transport/failure.ts';
 import { NEVER } from '../lane/waker.ts';
 
 /** So many different records must fail in a row. Fewer are left to their own retries. */
@@ -17,8 +18,9 @@ export interface BreakerState {
   outage?: { since: number; probes: number; probeAt: number; kind: ErrorKind; message: string };
 }
 
-const isDown = ({ reply, failure }: Answered | Unanswered): boolean =>
-  reply ? reply.status >= 502 && reply.status <= 504 : failure?.isNetwork === true;
+/** For a request that had no token, it is the token server's. */
+const statusOf = ({ reply, failure }: Exchange): number | undefined =>
+  reply?.status ?? (failure instanceof HttpFailure ? failure.status : undefined);
 
 /** How long one record's retries take, apart from the requests themselves. */
 function usualWaitMs({ max, delay, factor, maxDelay }: Job['retry']): number {
@@ -90,17 +92,23 @@ export class Breaker {
     else if (wasSent) this.#inFlight--;
   }
 
+  /** A request that was sent then has shown that the origin is up. */
+  noteUp(sentAt: number): void {
+    this.state.outage = undefined;
+    this.#isDenying = false;
+    this.#workedAt = Math.max(this.#workedAt, sentAt);
+    if (this.#failed.size > 0) this.#failed.clear();
+  }
+
   /** Takes note of an exchange that has ended. Gives whether an outage explains its failure. */
-  note(exchange: Answered | Unanswered, retry: Job['retry'], isProbe: boolean, now: number): boolean {
-    const { attempt, reply, failure, sentAt } = exchange;
+  note(exchange: Exchange, retry: Job['retry'], isProbe: boolean, now: number): boolean {
+    const { attempt, reply, failure, sentAt = now } = exchange;
     const { state } = this;
-    if (reply) state.hasAnswered = true;
-    if (!isDown(exchange)) {
-      if (!reply) return false;
-      state.outage = undefined;
-      this.#isDenying = false;
-      this.#workedAt = Math.max(this.#workedAt, sentAt);
-      if (this.#failed.size > 0) this.#failed.clear();
+    const status = statusOf(exchange);
+    const lost = failure instanceof HttpFailure && failure.isNetwork ? failure : undefined;
+    if (status) state.hasAnswered = true;
+    if (status ? status < 502 || status > 504 : !lost) {
+      if (status) this.noteUp(sentAt);
       return false;
     }
 
@@ -110,16 +118,17 @@ export class Breaker {
     // A record that kept failing while others got through says nothing about the origin.
     if (firstTriedAt >= this.#workedAt && !state.outage) this.#failed.add(`${index}/${path}`);
     if (!state.outage && this.#failed.size < RECORDS_IN_A_ROW) return false;
-    const cause = failure ?? new RecordError('status', `The server answered ${reply.status}.`);
+    const cause = failure ?? new RecordError('status', `The server answered ${status}.`);
     const last = { kind: cause.kind, message: attempt.redactor.mask(cause.message) };
     const { since = now, probes = 0 } = state.outage ?? {};
-    const isRepeatable = attempt.request.idempotent || failure?.sent === false;
+    const isRepeatable = attempt.request?.idempotent || lost?.sent === false;
     // A probe that can't be sent again costs a record, so those are rarer.
     const usualMs = Math.min(Math.max((now - since) / (isRepeatable ? 10 : 2), PROBE_GAP_MS.least), PROBE_GAP_MS.most);
     const gapMs = Math.max(usualMs, reply ? Math.min(askedWait(reply.status, reply.headers, now), retry.outage) : 0);
     const giveUpAt = since + retry.outage;
     const probeAt = Math.ceil(now < giveUpAt ? Math.min(now + gapMs, giveUpAt) : now + gapMs);
     state.outage = { since, probes: probes + Number(isProbe), probeAt, ...last };
-    return isRepeatable && !this.#hasGivenUp(retry, now);
+    this.#isDenying = this.#hasGivenUp(retry, now);
+    return isRepeatable && !this.#isDenying;
   }
 }

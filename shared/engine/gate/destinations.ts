@@ -44,6 +44,17 @@ export interface DestinationsState {
 /** A host may come from a secret. */
 const savedAs = (name: string): string => hash('sha256', name, 'base64url').slice(0, 10);
 
+const LOGIN = 'the token server';
+
+const originOf = (name: string, shown: string, state: BreakerState | undefined): Origin => ({
+  shown,
+  savedAs: savedAs(name),
+  breaker: new Breaker(name, state),
+  tasks: 0,
+  latest: 0,
+  isQuick: false,
+});
+
 /** By ledger, which stands for the process, and then by lane. */
 const kept = new WeakMap<Ledger, LRUCache<string, Destinations>>();
 
@@ -52,6 +63,8 @@ export class Destinations {
   shared: SharedLimiters | undefined;
   /** Records that have not been read yet may go to other origins. */
   expectsOthers = false;
+  /** Stands for wherever tokens come from, once one could not be had. Tasks only wait for it, and never enter it. */
+  login: Destination | undefined;
   readonly #concurrency: number;
   readonly #saved: DestinationsState | undefined;
   readonly #origins = new LRUCache<string, Origin>({ max: MOST_KEPT });
@@ -65,6 +78,17 @@ export class Destinations {
     this.#concurrency = concurrency;
     // Stored JSON keeps a long number exact, as an object. These must be plain numbers.
     this.#saved = saved && JSON.parse(JSON.stringify(saved));
+    if (saved?.breakers[savedAs(LOGIN)]?.outage) this.openLogin();
+  }
+
+  openLogin(): Destination {
+    if (this.login) return this.login;
+    const { breakers } = this.save();
+    // An API that has answered was sent a token.
+    const hasAnswered = Object.values(breakers).find((each) => each.hasAnswered)?.hasAnswered;
+    const origin = originOf(LOGIN, LOGIN, { hasAnswered, ...breakers[savedAs(LOGIN)] });
+    this.login = { key: LOGIN, origin, limiter: new Limiter(), tasks: 0, queue: [] };
+    return this.login;
   }
 
   /** A limiter knows more than it saves. So a lane that comes back to the same process goes on with the one that it had. */
@@ -90,14 +114,9 @@ export class Destinations {
     let destination = this.#destinations.get(key);
     if (!destination) {
       const name = key.slice(0, key.indexOf(' '));
-      const origin = this.#origins.get(name) ?? {
-        shown: redactor.mask(name).replace(/^\w+:\/\//, ''),
-        savedAs: savedAs(name),
-        breaker: new Breaker(name, this.#saved?.breakers[savedAs(name)]),
-        tasks: 0,
-        latest: 0,
-        isQuick: false,
-      };
+      const origin =
+        this.#origins.get(name) ??
+        originOf(name, redactor.mask(name).replace(/^\w+:\/\//, ''), this.#saved?.breakers[savedAs(name)]);
       this.#origins.set(name, origin);
       destination = {
         key,
@@ -176,10 +195,9 @@ export class Destinations {
   }
 
   save(): DestinationsState {
-    const state: DestinationsState = { breakers: {}, limiters: {} };
-    const recent = this.#recent();
-    if (recent.length === 0 && this.#saved) return this.#saved;
-    for (const { key, origin, limiter } of recent) {
+    const earlier = this.#destinations.size === 0 ? this.#saved : undefined;
+    const state: DestinationsState = { breakers: { ...earlier?.breakers }, limiters: { ...earlier?.limiters } };
+    for (const { key, origin, limiter } of this.#recent()) {
       state.breakers[origin.savedAs] = { ...origin.breaker.state };
       const learned = limiter.save();
       if (learned) state.limiters[savedAs(key)] = learned;
@@ -188,7 +206,7 @@ export class Destinations {
   }
 
   #recent(): Destination[] {
-    const recent: Destination[] = [];
+    const recent = this.login ? [this.login] : [];
     for (const destination of this.#destinations.values()) if (recent.push(destination) === MOST_SAVED) break;
     return recent;
   }

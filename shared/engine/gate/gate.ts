@@ -3,7 +3,7 @@
 
 import { MINUTE } from '../../core/units.ts';
 import { jobAt } from '../../job/chain.ts';
-import type { LaterPermit, Permit, PreparedRequest, SendPermit } from '../../pipeline/stages.ts';
+import type { LaterPermit, Permit, PreparedRequest, SendGate, SendPermit, Unsent } from '../../pipeline/stages.ts';
 import { LONGEST_WAIT } from '../../response/rate-limit.ts';
 import type { LaneState } from '../lane/lane-state.ts';
 import { type LaneStore, stopReason } from '../lane/lane-store.ts';
@@ -70,6 +70,7 @@ export class LaneGate {
     const { task, request, isKeyed, rate } = attempt;
     const { retry } = jobAt(job, task);
     const destination = this.destinations.of(attempt);
+    if (attempt.expireToken) this.destinations.login?.origin.breaker.noteUp(runtime.clock.now());
     const reading = this.#shared.refresh(attempt);
     if (reading) await reading;
     const refusal = this.#refusal(attempt) ?? admission.enter(ticket, destination, retry);
@@ -118,6 +119,10 @@ export class LaneGate {
       return isExcused;
     };
     return { kind: 'send', cutoff: ticket.cutoff, endsAt: delivery.endsAt, loggedAt: ticket.loggedAt, release };
+  }
+
+  withoutToken(ticket: Ticket, unsent: Unsent): ReturnType<SendGate['withoutToken']> {
+    return this.#admission.withoutToken(ticket, unsent, jobAt(this.#run.job, ticket.task).retry);
   }
 
   /** When a task that waits for room at `destination` may be started. `isSpare`: no other origin has work for the place. */

@@ -103,7 +103,10 @@ export class InFlight {
   async #follow(ticket: Ticket, work: (gate: SendGate) => Promise<Finished>): Promise<void> {
     this.#running.push(ticket);
     try {
-      const finished = await work({ acquire: (request) => this.#gate.acquire(ticket, request) });
+      const finished = await work({
+        acquire: (request) => this.#gate.acquire(ticket, request),
+        withoutToken: (unsent) => this.#gate.withoutToken(ticket, unsent),
+      });
       this.#finished.push(finished);
     } catch (error) {
       this.fail(error);

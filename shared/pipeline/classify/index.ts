@@ -10,16 +10,7 @@ import { askedWait, isRateLimited, LONGEST_WAIT } from '../../response/rate-limi
 import type { TaskContext } from '../context.ts';
 import { reportOf, resultOf, scopeAfter } from '../result.ts';
 import type { RunFacts } from '../scope.ts';
-import type {
-  Answered,
-  Decision,
-  DeniedPermit,
-  Exchange,
-  PreparedRequest,
-  Reading,
-  Release,
-  Verdict,
-} from '../stages.ts';
+import type { Answered, Attempt, Decision, DeniedPermit, Exchange, Reading, Release, Verdict } from '../stages.ts';
 import { placeOf } from '../task.ts';
 import { read } from './read.ts';
 import { backOff, isDoneAlready, isKeyInUse, isRetryable } from './retry-policy.ts';
@@ -210,7 +201,7 @@ export async function classify(context: TaskContext, exchange: Exchange, release
 }
 
 /** Another run may well get through. */
-export const denied = (attempt: PreparedRequest, { cause }: DeniedPermit): Verdict => ({
+export const denied = (attempt: Attempt, { cause }: DeniedPermit): Verdict => ({
   kind: 'fail',
   cause,
   retryable: true,

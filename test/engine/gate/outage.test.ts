@@ -173,3 +173,48 @@ test('pages that failed together while they were read ahead wait together', asyn
   expect(times.at(-1)! - times[0]!).toBeGreaterThanOrEqual(1000);
   expect(times.at(-1)! - times[0]!).toBeLessThan(2000);
 });
+
+const TOKEN = -1;
+const withToken = (retry, method = 'GET') =>
+  each(
+    {
+      auth: {
+        type: 'oauth2',
+        tokenUrl: `https://login.example.com/${TOKEN}`,
+        clientId: 'a',
+        clientSecret: '{{ secret.key }}',
+      },
+      retry,
+    },
+    method,
+  );
+const tokenOptions = { records: numbered(400), secrets: { key: 'clientSecret123' } };
+const unreachable = () => new HttpFailure('network', 'It refused the connection.');
+
+test.each([
+  ['GET', () => ({ status: 503 })],
+  ['POST', unreachable],
+])('a %s waits out an outage of the token server', async (method, failure) => {
+  let [downUntil, tokens] = [0, 0];
+  const answer = async ({ id, now, sleep }) => {
+    if (id !== TOKEN) return sleep(100).then(() => ok);
+    if (++tokens === 2) downUntil = now + 60_000;
+    return now < downUntil ? failure() : { json: { access_token: `accessToken-${tokens}`, expires_in: 2 } };
+  };
+  const { summary, ids } = await runAgainst(answer, withToken({}, method), tokenOptions);
+  expect(summary.records.succeeded).toBe(400);
+  expect(ids.length - tokens).toBe(400);
+  expect(downUntil).toBeGreaterThan(0);
+  expect(tokens).toBeLessThan(100);
+});
+
+test.each([
+  ['stays down', () => ({ status: 503 }), 120_000],
+  ['has never answered', unreachable, 7000],
+])('records fail soon after the wait for a token server that %s', async (_, failure, waitMs) => {
+  const times: number[] = [];
+  const { kinds } = await runAgainst(({ now }) => times.push(now) && failure(), withToken({}), tokenOptions);
+  expect(Object.values(kinds)).toEqual(Array(400).fill('auth'));
+  expect((times.at(-1)! - times[0]!) / waitMs).toBeCloseTo(1.1, 0);
+  expect(times.length).toBeLessThan(120);
+});

@@ -15,7 +15,7 @@ const PROBE_GAP_MS = { least: 250, most: 15 * SECOND };
 /** It is saved with the lane, since a long outage outlasts a lease. */
 export interface BreakerState {
   hasAnswered?: true;
-  outage?: { since: number; probes: number; probeAt: number; kind: ErrorKind; message: string };
+  outage?: { since: number; failedAt?: number; probes: number; probeAt: number; kind: ErrorKind; message: string };
 }
 
 /** For a request that had no token, it is the token server's. */
@@ -57,10 +57,11 @@ export class Breaker {
     return this.#isProbing ? NEVER : (this.state.outage?.probeAt ?? 0);
   }
 
-  #hasGivenUp(retry: Job['retry'], now: number): boolean {
+  /** Time alone shows nothing: the run may have been interrupted or paused since the last probe. */
+  #hasGivenUp(retry: Job['retry']): boolean {
     const { outage, hasAnswered } = this.state;
     if (!outage || !this.isDeclared) return false;
-    const downMs = now - outage.since;
+    const downMs = (outage.failedAt ?? outage.since) - outage.since;
     return downMs >= retry.outage || (!hasAnswered && outage.probes >= retry.max && downMs >= usualWaitMs(retry));
   }
 
@@ -68,7 +69,7 @@ export class Breaker {
   admit(retry: Job['retry'], now: number): 'send' | 'probe' | 'wait' | RecordError {
     const { outage } = this.state;
     if (!outage) return 'send';
-    const hasGivenUp = this.#hasGivenUp(retry, now);
+    const hasGivenUp = this.#hasGivenUp(retry);
     this.#isDenying = hasGivenUp;
     // Once it has given up, a rare probe lets a long run recover.
     if (!this.#isProbing && now >= outage.probeAt + (hasGivenUp ? PROBE_GAP_MS.most : 0)) {
@@ -127,8 +128,8 @@ export class Breaker {
     const gapMs = Math.max(usualMs, reply ? Math.min(askedWait(reply.status, reply.headers, now), retry.outage) : 0);
     const giveUpAt = since + retry.outage;
     const probeAt = Math.ceil(now < giveUpAt ? Math.min(now + gapMs, giveUpAt) : now + gapMs);
-    state.outage = { since, probes: probes + Number(isProbe), probeAt, ...last };
-    this.#isDenying = this.#hasGivenUp(retry, now);
+    state.outage = { since, failedAt: now, probes: probes + Number(isProbe), probeAt, ...last };
+    this.#isDenying = this.#hasGivenUp(retry);
     return isRepeatable && !this.#isDenying;
   }
 }

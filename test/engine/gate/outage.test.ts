@@ -1,5 +1,7 @@
 // The engine and its API share a virtual clock, so each test takes the same course however busy the machine is.
 import { expect, test } from 'vitest';
+import { Breaker } from '../../../shared/engine/gate/breaker.ts';
+import { parseJob } from '../../../shared/job/index.ts';
 import { HttpFailure } from '../../../shared/transport/failure.ts';
 import { VirtualClock } from '../../simulation/models/virtual-clock.ts';
 import { runJob } from '../run-job.ts';
@@ -217,4 +219,21 @@ test.each([
   expect(Object.values(kinds)).toEqual(Array(400).fill('auth'));
   expect((times.at(-1)! - times[0]!) / waitMs).toBeCloseTo(1.1, 0);
   expect(times.length).toBeLessThan(120);
+});
+
+test('an origin that is back just before retry.outage is not given up on', async () => {
+  let downUntil = 0;
+  const answer = ({ n, now }) => {
+    if (n === 20) downUntil = now + 119_990;
+    return now < downUntil ? { status: 502 } : ok;
+  };
+  const { summary } = await runAgainst(answer, each(), { records: numbered(100) });
+  expect(summary.records.succeeded).toBe(100);
+});
+
+test('a run that goes on long after an outage began waits for a probe', () => {
+  const outage = { since: 0, failedAt: 1000, probes: 3, probeAt: 1250, kind: 'status', message: 'Down.' } as const;
+  const breaker = new Breaker('https://api.example.com', { hasAnswered: true, outage });
+  const { retry } = parseJob(each());
+  expect([1, 2].map(() => breaker.admit(retry, 3_600_000))).toEqual(['probe', 'wait']);
 });

@@ -1,5 +1,5 @@
 // The engine and its API share a virtual clock, so each test takes the same course however busy the machine is.
-import { expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { Breaker } from '../../../shared/engine/gate/breaker.ts';
 import { parseJob } from '../../../shared/job/index.ts';
 import { HttpFailure } from '../../../shared/transport/failure.ts';
@@ -191,6 +191,8 @@ const withToken = (retry, method = 'GET') =>
     method,
   );
 const tokenOptions = { records: numbered(400), secrets: { key: 'clientSecret123' } };
+// Virtual time would run on while the scheme's module loads.
+beforeAll(() => runJob(withToken(false), { ...tokenOptions, records: numbered(1), sendHop: stubApi(() => ok) }));
 const unreachable = () => new HttpFailure('network', 'It refused the connection.');
 
 test.each([

@@ -10,16 +10,7 @@ import { askedWait, isRateLimited, LONGEST_WAIT } from '../../response/rate-limi
 import type { TaskContext } from '../context.ts';
 import { reportOf, resultOf, scopeAfter } from '../result.ts';
 import type { RunFacts } from '../scope.ts';
-import type {
-  Answered,
-  Decision,
-  DeniedPermit,
-  Exchange,
-  PreparedRequest,
-  Reading,
-  Release,
-  Verdict,
-} from '../stages.ts';
+import type { Answered, Attempt, Decision, DeniedPermit, Exchange, Reading, Release, Verdict } from '../stages.ts';
 import { placeOf } from '../task.ts';
 import { read } from './read.ts';
 import { backOff, isDoneAlready, isKeyInUse, isRetryable } from './retry-policy.ts';
@@ -108,7 +99,9 @@ async function retry(
   const seed = [run.id, ...placeOf(task), retries + (task.excused ?? 0)].join('/');
   // The gate sees to the pace after an excused failure.
   const usual = backOff(isExcused && !job.retry.hasOwnDelay ? EXCUSED_WAIT : job.retry, retries, seed);
-  const notBefore = Math.ceil(now + Math.max(asked, usual));
+  // A page that was read ahead has been waiting for its turn since it failed.
+  const failedAt = exchange.sentAt === undefined ? now : exchange.sentAt + exchange.elapsedMs;
+  const notBefore = Math.ceil(Math.max(now + asked, failedAt + usual));
   if (asked >= LONGEST_WAIT || notBefore > firstTriedAt + (job.retry.timeout ?? Number.POSITIVE_INFINITY))
     return undefined;
   const cause = fault ?? missing ?? reading.unreadable ?? new RecordError('rule', `${rule} asked for a retry.`);
@@ -208,7 +201,7 @@ export async function classify(context: TaskContext, exchange: Exchange, release
 }
 
 /** Another run may well get through. */
-export const denied = (attempt: PreparedRequest, { cause }: DeniedPermit): Verdict => ({
+export const denied = (attempt: Attempt, { cause }: DeniedPermit): Verdict => ({
   kind: 'fail',
   cause,
   retryable: true,

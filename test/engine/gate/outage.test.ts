@@ -1,5 +1,7 @@
 // The engine and its API share a virtual clock, so each test takes the same course however busy the machine is.
-import { expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
+import { Breaker } from '../../../shared/engine/gate/breaker.ts';
+import { parseJob } from '../../../shared/job/index.ts';
 import { HttpFailure } from '../../../shared/transport/failure.ts';
 import { VirtualClock } from '../../simulation/models/virtual-clock.ts';
 import { runJob } from '../run-job.ts';
@@ -133,4 +135,107 @@ test.each([
   const { summary } = await runAgainst(answer, each({ retry: { delay: '10ms' } }), { records: numbered(100) });
   expect(summary.records.failed).toBe(failed);
   expect(summary.retries).toBeLessThanOrEqual(failed ? 5 * failed : 100);
+});
+
+test("probes wait as long as an outage's Retry-After says", async () => {
+  let downUntil = 0;
+  const answer = ({ n, now }) => {
+    if (n === 16) downUntil = now + 5000;
+    return now < downUntil ? { status: 503, headers: { 'retry-after': '5' } } : ok;
+  };
+  const { summary } = await runAgainst(answer, each({ concurrency: 8 }, 'POST'), { records: numbered(60) });
+  expect(summary.records.failed).toBeLessThanOrEqual(16);
+});
+
+test('an origin that asks for a wait holds back no other', async () => {
+  let [heldUntil, quickInTime] = [0, 0];
+  const answer = ({ id, now }) => {
+    heldUntil ||= now + 30_000;
+    if (now >= heldUntil) return ok;
+    quickInTime += id % 2;
+    return id % 2 ? ok : { status: 429, headers: { 'retry-after': '30' } };
+  };
+  const records = numbered(200).map(({ id }) => ({ url: `https://host${id % 2}.example.com/${id}` }));
+  const job = { request: { url: '{{ record.url }}' }, concurrency: 2 };
+  const { summary } = await runAgainst(answer, job, { records });
+  expect([summary.records.succeeded, quickInTime]).toEqual([200, 100]);
+});
+
+test('pages that failed together while they were read ahead wait together', async () => {
+  const times: number[] = [];
+  const answer = ({ id, tries, now }) => (times.push(now) && id > 1 && tries === 1 ? { status: 500 } : ok);
+  const job = {
+    request: { url: 'https://api.example.com/{{ cursor }}' },
+    response: { items: '[body]' },
+    paging: { type: 'page', totalPages: '10' },
+    retry: { delay: '1s', jitter: 0 },
+  };
+  const { rows, ids } = await runAgainst(answer, job, {});
+  expect([rows.length, ids.length]).toEqual([10, 19]);
+  expect(times.at(-1)! - times[0]!).toBeGreaterThanOrEqual(1000);
+  expect(times.at(-1)! - times[0]!).toBeLessThan(2000);
+});
+
+const TOKEN = -1;
+const withToken = (retry, method = 'GET') =>
+  each(
+    {
+      auth: {
+        type: 'oauth2',
+        tokenUrl: `https://login.example.com/${TOKEN}`,
+        clientId: 'a',
+        clientSecret: '{{ secret.key }}',
+      },
+      retry,
+    },
+    method,
+  );
+const tokenOptions = { records: numbered(400), secrets: { key: 'clientSecret123' } };
+// Virtual time would run on while the scheme's module loads.
+beforeAll(() => runJob(withToken(false), { ...tokenOptions, records: numbered(1), sendHop: stubApi(() => ok) }));
+const unreachable = () => new HttpFailure('network', 'It refused the connection.');
+
+test.each([
+  ['GET', () => ({ status: 503 })],
+  ['POST', unreachable],
+])('a %s waits out an outage of the token server', async (method, failure) => {
+  let [downUntil, tokens] = [0, 0];
+  const answer = async ({ id, now, sleep }) => {
+    if (id !== TOKEN) return sleep(100).then(() => ok);
+    if (++tokens === 2) downUntil = now + 60_000;
+    return now < downUntil ? failure() : { json: { access_token: `accessToken-${tokens}`, expires_in: 2 } };
+  };
+  const { summary, ids } = await runAgainst(answer, withToken({}, method), tokenOptions);
+  expect(summary.records.succeeded).toBe(400);
+  expect(ids.length - tokens).toBe(400);
+  expect(downUntil).toBeGreaterThan(0);
+  expect(tokens).toBeLessThan(100);
+});
+
+test.each([
+  ['stays down', () => ({ status: 503 }), 120_000],
+  ['has never answered', unreachable, 7000],
+])('records fail soon after the wait for a token server that %s', async (_, failure, waitMs) => {
+  const times: number[] = [];
+  const { kinds } = await runAgainst(({ now }) => times.push(now) && failure(), withToken({}), tokenOptions);
+  expect(Object.values(kinds)).toEqual(Array(400).fill('auth'));
+  expect((times.at(-1)! - times[0]!) / waitMs).toBeCloseTo(1.1, 0);
+  expect(times.length).toBeLessThan(120);
+});
+
+test('an origin that is back just before retry.outage is not given up on', async () => {
+  let downUntil = 0;
+  const answer = ({ n, now }) => {
+    if (n === 20) downUntil = now + 119_990;
+    return now < downUntil ? { status: 502 } : ok;
+  };
+  const { summary } = await runAgainst(answer, each(), { records: numbered(100) });
+  expect(summary.records.succeeded).toBe(100);
+});
+
+test('a run that goes on long after an outage began waits for a probe', () => {
+  const outage = { since: 0, failedAt: 1000, probes: 3, probeAt: 1250, kind: 'status', message: 'Down.' } as const;
+  const breaker = new Breaker('https://api.example.com', { hasAnswered: true, outage });
+  const { retry } = parseJob(each());
+  expect([1, 2].map(() => breaker.admit(retry, 3_600_000))).toEqual(['probe', 'wait']);
 });

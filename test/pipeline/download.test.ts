@@ -47,6 +47,9 @@ test.each([
 
 test.each([
   ['a 416', { status: 416 }],
+  ['a 204', { status: 204 }],
+  ['a 202', { status: 202, body: 'Wait.' }],
+  ['a 200 as long as the rest', { headers: { 'content-length': '2300' }, body: FILE.subarray(700) }],
   ['a gap', { status: 206, headers: { 'content-range': 'bytes 2000-2999/3000' }, body: FILE.subarray(2000) }],
   ['another size', { status: 206, headers: { 'content-range': 'bytes 700-700/701' }, body: 'x' }],
   ['another ETag', { status: 206, headers: { etag: '"v2"', 'content-range': 'bytes 700-2999/3000' }, body: 'x' }],
@@ -55,6 +58,39 @@ test.each([
   const run = await download(api);
   expect(ranges(api)).toEqual([undefined, 'bytes=700-', undefined]);
   expect(run.rows).toMatchObject([{ retries: 1, file: { sha256: hash('sha256', FILE) } }]);
+});
+
+const rest = (status, headers, body = FILE.subarray(700)) => ({
+  status,
+  headers: { 'content-range': 'bytes 700-2999/3000', ...headers },
+  body,
+});
+
+test('a 200 that names its range is taken as the rest', async () => {
+  const run = await download(await inTurn(breaking(FILE, 700), rest(200, ETAG)));
+  expect(run.rows).toMatchObject([{ retries: 0, file: { sha256: hash('sha256', FILE) } }]);
+});
+
+test('it starts again if a weak ETag changes under the same date', async () => {
+  const dated = (etag) => ({ etag, 'last-modified': 'Mon, 01 Jan 2024 00:00:00 GMT' });
+  const changed = rest(206, dated('W/"v2"'), randomBytes(2300));
+  const run = await download(await inTurn(breaking(FILE, 700, dated('W/"v1"')), changed, { body: FILE }));
+  expect(run.rows).toMatchObject([{ retries: 1, file: { sha256: hash('sha256', FILE) } }]);
+});
+
+test('it starts again if a body is longer than its range, in a file of unknown size', async () => {
+  const unsized = (_, response) =>
+    void response.writeHead(200, ETAG).write(FILE.subarray(0, 700), () => setTimeout(() => response.destroy(), 20));
+  const tooLong = rest(206, { 'content-range': 'bytes 700-2999/*' }, FILE);
+  const run = await download(await inTurn(unsized, tooLong, { body: FILE }));
+  expect(run.rows).toMatchObject([{ retries: 1, file: { sha256: hash('sha256', FILE) } }]);
+});
+
+test('a part is no file, unless the job asked for it', async () => {
+  const api = await serve(() => rest(206, ETAG));
+  expect((await download(api)).kinds).toEqual({ 0: 'network' });
+  const asked = await download(api, { request: { headers: { 'x-ms-range': 'bytes=700-' } } });
+  expect(asked.rows).toMatchObject([{ file: { size: 2300 } }]);
 });
 
 test.each([

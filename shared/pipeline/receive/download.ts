@@ -17,11 +17,12 @@ import { type Download, placeOf } from '../task.ts';
 import { fileNameIn } from './file-name.ts';
 import type { Intake } from './intake.ts';
 import { PartWriter, partBytesFor } from './part-writer.ts';
-import { askingFrom, asWhole, fileHeadersOf, rangeIn, validatorOf } from './ranges.ts';
+import { askingFrom, asWhole, fileHeadersOf, isUnaskedPart, rangeIn, startsOver, validatorOf } from './ranges.ts';
 
 const NO_BYTES = Buffer.alloc(0);
 /** One part fills while another is sent. */
 const PARTS_HELD = 2;
+const ONLY_A_PART = 'The server sent only a part of the file.';
 
 const broken = (message: string): HttpFailure => new HttpFailure('network', message, { sent: true });
 
@@ -67,7 +68,7 @@ export class FileReceiver {
   }
 
   async receive(reply: Reply, intake: Intake): Promise<Content> {
-    const isRest = this.#earlier && (reply.status === 206 || reply.status === 416);
+    const isRest = this.#earlier && !startsOver(reply, this.#earlier);
     const file = await (isRest ? this.#goOn(this.#earlier, reply, intake) : this.#begin(reply, intake));
     this.#note(undefined);
     return { bytes: NO_BYTES, file };
@@ -96,6 +97,8 @@ export class FileReceiver {
     const { job, files } = this.#context;
     this.#note(undefined);
     if (this.#earlier && this.#finishedBytes !== undefined) await files.remove(this.#earlier);
+    if (this.#attempt.pager.model.type === 'none' && isUnaskedPart(this.#attempt.request, reply))
+      throw broken(ONLY_A_PART);
     const { maxSize } = job.response;
     const whole = arrivedWhole(reply, maxSize ?? Number.POSITIVE_INFINITY);
     const { head, all } = whole ? { head: whole, all: whole } : await peek(unpacked(reply, maxSize));
@@ -134,7 +137,7 @@ export class FileReceiver {
         size += chunk.length;
         yield chunk;
       }
-      if (size < (range.total ?? range.end)) throw broken('The server sent only a part of the file.');
+      if (size < (range.total ?? range.end)) throw broken(ONLY_A_PART);
     }
     let written: { size: number; crc?: number } = { size: have };
     if (this.#finishedBytes === undefined) {
@@ -149,7 +152,7 @@ export class FileReceiver {
 
     // A hash can't be saved half way, so the file is read back.
     const file = await files.measure(earlier.name);
-    if (file.size !== (range?.total ?? written.size) || file.crc !== (written.crc ?? file.crc)) {
+    if (file.size !== (range ? (range.total ?? range.end) : written.size) || file.crc !== (written.crc ?? file.crc)) {
       await files.remove(file);
       return this.#startAgain('The parts of the download do not add up to the file.');
     }

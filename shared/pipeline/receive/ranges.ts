@@ -31,21 +31,44 @@ export function askingFrom(request: HttpRequest, from: number, { validator }: Do
   return { ...request, headers };
 }
 
-/** The bytes that a 206 holds, if they are of the same file. `end` is exclusive. Some servers ignore If-Range. */
-export function rangeIn(
-  { status, headers }: ReplyHead,
-  download: Download,
-): { start: number; end: number; total: number | undefined } | undefined {
+interface ByteRange {
+  start: number;
+  /** Exclusive. */
+  end: number;
+  total: number | undefined;
+}
+
+function contentRangeOf(headers: ResponseHeaders): ByteRange | undefined {
   const [, start, last, length] = firstHeader(headers, 'content-range')?.match(/^bytes (\d+)-(\d+)\/(\d+|\*)$/i) ?? [];
-  const total = Number(length) || download.total;
+  return start ? { start: Number(start), end: Number(last) + 1, total: Number(length) || undefined } : undefined;
+}
+
+function isPart(headers: ResponseHeaders): boolean {
+  const range = contentRangeOf(headers);
+  return range !== undefined && range.end - range.start < (range.total ?? range.end);
+}
+
+/** Some APIs take a range in a header of their own, such as `x-ms-range`, or in the URL. */
+export const isUnaskedPart = (request: HttpRequest, { headers }: ReplyHead): boolean =>
+  isPart(headers) && !/range/i.test(request.url.search + request.headers.map(({ name }) => name));
+
+/** Whether the answer to a `Range` is the file from its start. Some servers send only the rest, and still say 200. */
+export const startsOver = ({ status, headers }: ReplyHead, { size, total = Number.NaN }: Download): boolean =>
+  status === 200 && !isPart(headers) && Number(headers['content-length']) !== total - size;
+
+/** The bytes that the answer to a `Range` holds, if they are of the same file. Some servers ignore If-Range. */
+export function rangeIn({ status, headers }: ReplyHead, download: Download): ByteRange | undefined {
+  const range = contentRangeOf(headers);
+  const total = range?.total ?? download.total;
   const isChanged =
     total !== (download.total ?? total) ||
-    ['etag', 'last-modified'].some(
-      (name) =>
-        download.headers[name] === download.validator && (headers[name] ?? download.validator) !== download.validator,
-    );
-  if (status !== 206 || !start || isChanged || encodingsOf(headers).length > 0) return undefined;
-  return { start: Number(start), end: Number(last) + 1, total };
+    ['etag', 'last-modified'].some((name) => {
+      const known = download.headers[name];
+      // Copies of one file may differ in their dates, so a strong ETag has the last word.
+      return known && (name === 'etag' || known === download.validator) && (headers[name] ?? known) !== known;
+    });
+  if (status === 416 || !range || isChanged || encodingsOf(headers).length > 0) return undefined;
+  return { start: range.start, end: range.end, total };
 }
 
 /** The head that the file would have had if it had come in one piece. */

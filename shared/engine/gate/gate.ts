@@ -13,6 +13,7 @@ import { mustLeave, type Run } from '../run.ts';
 import { Admission } from './admission.ts';
 import { type Destination, Destinations } from './destinations.ts';
 import { JobRate } from './job-rate.ts';
+import { digestOf } from './key-item.ts';
 import { mergeHolds } from './pacer.ts';
 import { recordsChooseOrigin } from './record-origins.ts';
 import type { SharedLimits } from './shared-limits.ts';
@@ -151,7 +152,7 @@ export class LaneGate {
   #hold(request: PreparedRequest, waitMs: number): void {
     const now = this.#run.runtime.clock.now();
     const until = Math.ceil(now + waitMs);
-    this.#state.holds = mergeHolds(now, this.#state.holds, { [request.holdKey]: until });
+    this.#state.holds = mergeHolds(now, this.#state.holds, { [digestOf(request.holdKey)]: until });
     this.hasNewHold = true;
     this.#shared.hold(request, until);
   }
@@ -179,12 +180,9 @@ export class LaneGate {
   #refusal(request: PreparedRequest): LaterPermit | undefined {
     if (this.#isShut) return later({});
     if (this.#run.isLeaseEnding?.()) return later({ notBefore: this.#run.runtime.clock.now() + LONGEST_IDLE_MS });
-    const { holdKey } = request;
-    const until = Math.max(
-      this.#state.holds?.[holdKey] ?? 0,
-      this.#store.news().holds?.[holdKey] ?? 0,
-      this.#shared.heldUntil(request),
-    );
+    const [own, others] = [this.#state.holds, this.#store.news().holds];
+    const name = own || others ? digestOf(request.holdKey) : '';
+    const until = Math.max(own?.[name] ?? 0, others?.[name] ?? 0, this.#shared.heldUntil(request));
     return until > 0 && until > this.#run.runtime.clock.now()
       ? later({ notBefore: until, slot: undefined })
       : undefined;

@@ -24,6 +24,10 @@ export interface LaneStore {
 const MOST_REFUSED_LOGINS = 16;
 export const LOGIN_REFUSED = `the login was refused for ${MOST_REFUSED_LOGINS} records in a row, and more tries could lock the account. Check auth and its credentials.`;
 
+/** A server that is busy or down may not have looked at the login. */
+const isPastLogin = (status: number | undefined): boolean =>
+  status !== undefined && status < 500 && status !== 401 && status !== 408 && status !== 429;
+
 /** Counts the records whose login was refused, until one is accepted. */
 export function noteLogin(top: Job, state: LaneState, task: Task, outcome: Completed): void {
   const depth = task.ancestors?.length ?? 0;
@@ -32,8 +36,7 @@ export function noteLogin(top: Job, state: LaneState, task: Task, outcome: Compl
   const status = outcome.request?.status;
   const isRefused =
     outcome.kind === 'failed' && (status === 401 || (outcome.error.kind === 'auth' && !outcome.error.retryable));
-  const isAccepted =
-    !isRefused && status !== undefined && status !== 401 && !(outcome.kind === 'continued' && outcome.next.renewed);
+  const isAccepted = !isRefused && isPastLogin(status) && !(outcome.kind === 'continued' && outcome.next.renewed);
   if (!isRefused && !isAccepted) return;
   state.refusedLogins = Object.assign([], state.refusedLogins, { [depth]: isRefused ? count + 1 : -1 });
 }

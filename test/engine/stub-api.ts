@@ -3,9 +3,10 @@ export const stubApi =
   (answer: (id: number) => any) =>
   async ({ url }) => {
     const id = Number(url.pathname.split('/').at(-1));
-    const { status = 200, headers = {}, json = { id } } = (await answer(id)) ?? {};
+    const { status = 200, headers = {}, json = { id }, breaksWith } = (await answer(id)) ?? {};
     async function* body() {
       yield Buffer.from(JSON.stringify(json));
+      if (breaksWith) throw breaksWith;
     }
     return { status, statusText: '', headers: { 'content-type': 'application/json', ...headers }, body: body() };
   };

@@ -3,7 +3,7 @@
 import { type ErrorKind, RecordError } from '../../core/errors.ts';
 import { SECOND } from '../../core/units.ts';
 import type { Job } from '../../job/index.ts';
-import type { Exchange } from '../../pipeline/stages.ts';
+import { type Exchange, isSuccess } from '../../pipeline/stages.ts';
 import { askedWait } from '../../response/rate-limit.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import { NEVER } from '../lane/waker.ts';
@@ -18,9 +18,14 @@ export interface BreakerState {
   outage?: { since: number; failedAt?: number; probes: number; probeAt: number; kind: ErrorKind; message: string };
 }
 
-/** For a request that had no token, it is the token server's. */
-const statusOf = ({ reply, failure }: Exchange): number | undefined =>
-  reply?.status ?? (failure instanceof HttpFailure ? failure.status : undefined);
+/** For a request that had no token, it is the token server's. A success whose body was lost is no answer. */
+function statusOf(exchange: Exchange): number | undefined {
+  const { reply, failure } = exchange;
+  if (!(failure instanceof HttpFailure)) return reply?.status;
+  if (!reply) return failure.status;
+  const isLost = failure.isNetwork && !(exchange.kind === 'unanswered' && exchange.hasKeptBytes);
+  return isLost && isSuccess(reply.status) ? undefined : reply.status;
+}
 
 /** How long one record's retries take, apart from the requests themselves. */
 function usualWaitMs({ max, delay, factor, maxDelay }: Job['retry']): number {

@@ -177,7 +177,10 @@ const mayHaveOldSecrets = ({ reply, attempt, wasCarriedOut }: Exchange): boolean
 export async function classify(context: TaskContext, exchange: Exchange, release?: Release): Promise<Verdict> {
   const { job, clock } = context;
   const { attempt } = exchange;
-  if (exchange.kind === 'unanswered' && exchange.hasKeptBytes) return { kind: 'resume', exchange, reading: {} };
+  if (exchange.kind === 'unanswered' && exchange.hasKeptBytes) {
+    release?.(exchange, false, 0);
+    return { kind: 'resume', exchange, reading: {} };
+  }
   const now = clock.now();
   const hasNewerSecrets =
     mayHaveOldSecrets(exchange) && attempt.kind === 'prepared' && (await attempt.secretScope.hasNewerSecrets());

@@ -2,6 +2,7 @@
 import { beforeAll, expect, test } from 'vitest';
 import { Breaker } from '../../../shared/engine/gate/breaker.ts';
 import { parseJob } from '../../../shared/job/index.ts';
+import { classify } from '../../../shared/pipeline/classify/index.ts';
 import { HttpFailure } from '../../../shared/transport/failure.ts';
 import { VirtualClock } from '../../simulation/models/virtual-clock.ts';
 import { runJob } from '../run-job.ts';
@@ -35,15 +36,20 @@ async function runAgainst(answer, job, options) {
   return { ...result, ids };
 }
 
-test('records wait out an outage that is longer than their retries', async () => {
+const hangUp = () => new HttpFailure('network', 'It closed the connection.', { sent: true });
+
+test.each([
+  ['502s', { status: 502 }],
+  ['bodies that break', { breaksWith: hangUp() }],
+])('records wait out an outage of %s that is longer than their retries', async (_, failure) => {
   let downUntil = 0;
   const answer = ({ n, now }) => {
     if (n === 20) downUntil = now + 900;
-    return now < downUntil ? { status: 502 } : ok;
+    return now < downUntil ? failure : ok;
   };
-  const { summary } = await runAgainst(answer, each({ retry: { delay: '10ms' } }), { records: numbered(200) });
+  const { summary, ids } = await runAgainst(answer, each({ retry: { delay: '10ms' } }), { records: numbered(200) });
   expect(summary.records.succeeded).toBe(200);
-  expect(summary.statuses[502]).toBeLessThan(40);
+  expect(ids.length).toBeLessThan(240);
 });
 
 test('after retry.outage the rest fail unsent, with the cause', async () => {
@@ -60,7 +66,6 @@ test('after retry.outage the rest fail unsent, with the cause', async () => {
 });
 
 test('an origin that has never answered is given up on after the usual retries', async () => {
-  const hangUp = () => new HttpFailure('network', 'It closed the connection.', { sent: true });
   const { kinds, ids } = await runAgainst(hangUp, each({ retry: { delay: '10ms' } }), { records: numbered(300) });
   expect(Object.values(kinds)).toEqual(Array(300).fill('network'));
   expect(ids.length).toBeLessThan(60);
@@ -94,6 +99,13 @@ test('a login that is refused again and again stops the run, unless it has been 
   expect(ids.length).toBeLessThan(40);
   const choosy = await runAgainst(({ n }) => (n === 0 ? ok : { status: 401 }), job, options);
   expect(choosy.summary.records).toMatchObject({ failed: 199, unfinished: 0 });
+});
+
+test.each([429, 502])('a %i does not show that a login was accepted', async (status) => {
+  const job = each({ auth: { type: 'basic', username: 'ada', password: '{{ secret.password }}' } });
+  const options = { records: numbered(200), secrets: { password: 'wrongPassword1' } };
+  const { summary } = await runAgainst(({ n }) => ({ status: n === 0 ? status : 401 }), job, options);
+  expect(summary.error?.message).toContain('lock the account');
 });
 
 test('an origin that hangs keeps to its share', async () => {
@@ -159,6 +171,24 @@ test('an origin that asks for a wait holds back no other', async () => {
   const job = { request: { url: '{{ record.url }}' }, concurrency: 2 };
   const { summary } = await runAgainst(answer, job, { records });
   expect([summary.records.succeeded, quickInTime]).toEqual([200, 100]);
+});
+
+test('an origin that asks for a wait is saved without its name, which may be a secret', async () => {
+  const answer = ({ n }) => (n === 0 ? { status: 429, headers: { 'retry-after': '30' } } : ok);
+  const options = { secrets: { url: 'https://private-host.example.com' } };
+  const { summary, everything } = await runAgainst(answer, { request: { url: '{{ secret.url }}/1' } }, options);
+  expect(summary.records.succeeded).toBe(1);
+  expect(everything).toContain('"holds"');
+  expect(everything).not.toContain('private-host');
+});
+
+test('a download that gets further ends an outage', async () => {
+  const outage = { since: 0, probes: 0, probeAt: 250, kind: 'status', message: 'Down.' } as const;
+  const breaker = new Breaker('https://api.example.com', { outage });
+  const job = parseJob(each());
+  const broken: any = { kind: 'unanswered', reply: { status: 206 }, failure: hangUp(), hasKeptBytes: true };
+  await classify({ job } as any, broken, (exchange) => breaker.note(exchange, job.retry, true, 300));
+  expect(breaker.isDeclared).toBe(false);
 });
 
 test('pages that failed together while they were read ahead wait together', async () => {

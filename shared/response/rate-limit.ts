@@ -23,6 +23,7 @@ const UNITS: Record<string, number> = { h: HOUR, m: MINUTE, s: SECOND, ms: 1 };
 
 /** A `Date` header is rounded down to seconds, and some servers refresh it only once a second. */
 const CLOCKS_AGREE_MS = 2 * SECOND;
+const FAR_BEHIND_MS = 10 * MINUTE;
 
 /** The time by the server's clock, which is the one that its resets go by. It is ours, unless `Date` shows that they differ. */
 function serverTime(headers: ResponseHeaders, sentAt: number, now: number): number {
@@ -48,6 +49,13 @@ function waitIn(text: string, now: number): number | undefined {
   const hasZone = /(Z|GMT|UTC|:\d\d(\.\d+)? ?[+-]\d\d:?\d\d)$/i.test(text);
   const time = Date.parse(hasZone ? text : text + (/^\d{4}-/.test(text) ? 'Z' : ' GMT'));
   return Number.isNaN(time) ? undefined : time - now;
+}
+
+/** A `Date` that is far behind may be stale, or local time. So a time that is still to come by our clock is tried first. */
+function namedWait(text: string, headers: ResponseHeaders, sentAt: number, now: number): number | undefined {
+  const time = serverTime(headers, sentAt, now);
+  const ours = time < now - FAR_BEHIND_MS ? (waitIn(text, now) ?? 0) : 0;
+  return ours > 0 ? ours : waitIn(text, time);
 }
 
 /** The IETF's `RateLimit` header, in its forms `remaining=0, reset=5` and `"day";r=0;t=5, "hour";r=9;t=1`. */
@@ -97,7 +105,7 @@ export function quotasIn(headers: ResponseHeaders, now: number, sentAt = now): Q
     else if (part.endsWith('ms') && Number(text) < 1e12) quota.resetMs = Number(text);
     // A relative time doesn't depend on two clocks agreeing.
     else if (quota.resetMs === undefined || part.endsWith('after'))
-      quota.resetMs = waitIn(text, serverTime(headers, sentAt, now));
+      quota.resetMs = namedWait(text, headers, sentAt, now);
   }
   const named = Object.entries(quotas);
   if (headers.ratelimit) for (const quota of quotasInField(String(headers.ratelimit))) named.push(['ratelimit', quota]);
@@ -118,7 +126,7 @@ function retryAfter(headers: ResponseHeaders, now: number): number | undefined {
     firstHeader(headers, 'retry-after') ??
     firstHeader(headers, 'x-retry-after') ??
     firstHeader(headers, 'x-ratelimit-retry-after');
-  return text === undefined ? undefined : waitIn(text.trim(), serverTime(headers, now, now));
+  return text === undefined ? undefined : namedWait(text.trim(), headers, now, now);
 }
 
 const isSpent = ({ remaining = 1 }: Quota): boolean => remaining < 1;

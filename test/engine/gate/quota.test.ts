@@ -29,6 +29,12 @@ test.each([-3_600_000, 30_000])('a reset goes by the clock of a server that is %
   expect(askedWait(429, { date, 'retry-after': dateAt(ahead + 5000) }, NOW)).toBe(5000);
 });
 
+test('a Date that is far behind does not lengthen a wait that makes sense by our clock', () => {
+  const date = dateAt(-3_600_000);
+  expect(quotasIn({ date, 'x-ratelimit-reset': String(NOW / 1000 + 5) }, NOW)).toEqual([{ resetMs: 5000 }]);
+  expect(askedWait(429, { date, 'retry-after': dateAt(5000) }, NOW)).toBe(5000);
+});
+
 test('a Date that is old because of a slow body or a cache says nothing of the clock', () => {
   const headers = { date: dateAt(-20_000), 'x-ratelimit-reset': String(NOW / 1000 + 5) };
   expect(quotasIn(headers, NOW, NOW - 20_000)).toEqual([{ resetMs: 5000 }]);

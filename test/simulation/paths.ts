@@ -2,7 +2,7 @@
 export const PATHS = Object.entries({
   'several lanes': [/"name":"lanes"/],
   'lanes in groups': [/"groupLanes"/, /"isDone":true/],
-  'a hold shared between groups': [/"groupLanes"/, /"holds":\{"http/],
+  'a hold shared between groups': [/"groupLanes"/, /"holds":\{"/],
   'several rounds of slices': [/"round":2/],
   'state in a blob': [/"lane":\{"blob"/],
   'a manifest': [/"manifest"/],
@@ -13,7 +13,7 @@ export const PATHS = Object.entries({
   'an intent logged as its run was created': [/"name":"plan"/, /"listed"/],
   'a run that ended before its caller heard': [/"notify":\{/],
   'rerun tasks in the ledger': [/"rerunTasks"/],
-  'a hold shared between lanes': [/"name":"lanes"/, /"holds":\{"http/],
+  'a hold shared between lanes': [/"name":"lanes"/, /"holds":\{"/],
   'an outage': [/"probeAt"/],
   'a limit that was learned': [/"limiters":\{"/],
   'a failure that was excused': [/"excused":/],

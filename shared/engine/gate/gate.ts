@@ -50,6 +50,7 @@ export class LaneGate {
     );
     this.destinations.shared = run.runtime.limiters;
     this.destinations.expectsOthers = recordsChooseOrigin(run.job);
+    state.holds &&= mergeHolds(run.runtime.clock.now(), state.holds);
     this.#run = run;
     this.#state = state;
     this.#store = store;

@@ -1,15 +1,19 @@
 // The rate's slots, which all workers share. A request goes only in a slot, and slots are given out just before their time,
 // so a run that is late or has ended wastes none. A request that finds none takes a turn: a time to come back and ask.
+
 import type { Clock, Ledger, Pace } from '../../core/ports.ts';
 import type { Runtime } from '../runtime.ts';
+import { digestOf } from './key-item.ts';
 
-/** Until when each origin and rate key is held back, in epoch milliseconds. */
+/** By the digest of an origin and rate key: until when it is held back, in epoch milliseconds. */
 export type Holds = Record<string, number>;
 
 /** The later of each, less those that are over. */
 export function mergeHolds(now: number, ...all: (Holds | undefined)[]): Holds {
   const merged = new Map<string, number>();
-  for (const [key, until] of all.flatMap((holds) => Object.entries(holds ?? {}))) {
+  for (const [stored, until] of all.flatMap((holds) => Object.entries(holds ?? {}))) {
+    // Format 1 has the origin and rate key themselves, with a space between them.
+    const key = stored.includes(' ') ? digestOf(stored) : stored;
     if (until > (merged.get(key) ?? now)) merged.set(key, until);
   }
   // They are stored in ledger items, so only the longest are kept.

@@ -1,5 +1,7 @@
 // The real engine on a virtual clock, against an API that is only a function.
 import { expect, test } from 'vitest';
+import { digestOf } from '../../../shared/engine/gate/key-item.ts';
+import { mergeHolds } from '../../../shared/engine/gate/pacer.ts';
 import { recordsChooseOrigin } from '../../../shared/engine/gate/record-origins.ts';
 import { startRun, wakeRun } from '../../../shared/engine/index.ts';
 import { parseJob } from '../../../shared/job/index.ts';
@@ -103,4 +105,9 @@ test.each([
   ['https://example.com?id={{ record.id }}', {}, false],
 ])('whether records choose the origin of %s, with %o', (url, vars, expected) => {
   expect(recordsChooseOrigin(parseJob({ request: { url }, vars }))).toBe(expected);
+});
+
+test('a hold that format 1 stored under its origin still counts, and loses that name', () => {
+  const key = 'https://api.example.com tenant 7';
+  expect(mergeHolds(0, { [key]: 9000 }, { [digestOf(key)]: 5000 })).toEqual({ [digestOf(key)]: 9000 });
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { type Answer, Limiter } from '../../shared/engine/gate/limiter/limiter.ts';
 import { randomFrom } from '../simulation/random.ts';
+import { windowFromFirst } from './pace-cases.ts';
 import { type Api, atOnce, bucket, fixedWindow, type Model, runModel, slidingWindow } from './pace-model.ts';
 
 const answer = (kind: Answer['kind'], rest?: Partial<Answer>): Answer => ({
@@ -103,6 +104,49 @@ test.each([false, true])('a stretch of records that are always refused holds the
     return false;
   };
   expect(runModel({ api, records: 1012 }).ms).toBeLessThan(20_000);
+});
+
+test.each([
+  ['no limit', () => () => true, 160],
+  ['a count', () => atOnce(8), 80],
+  ['a rate', () => bucket(50, 10), 50],
+])(
+  'with %s, 40 records in a row that are always refused fail, and the rest keep their pace',
+  (_, limitOf, perSecond) => {
+    const limit = limitOf();
+    const api: Api = (now, endsAt, record) => (record < 1000 || record >= 1040) && limit(now, endsAt, record);
+    const { ms, failed } = runModel({ api, records: 2040, jitter: 0.2, networkMs: 1 });
+    expect(failed).toBe(40);
+    expect(ms).toBeLessThan((1.25 * 2_000_000) / perSecond);
+  },
+);
+
+test('no record fails while a window outlasts the wait that its refusals name', () => {
+  const lane = { concurrency: 32, latencyMs: 29, jitter: 0.1, networkMs: 0.5, waitMs: 1000 };
+  expect(runModel({ ...lane, api: slidingWindow(200, 10_000), records: 1000 }).failed).toBe(0);
+});
+
+test('the requests that a count refused at the start are not suspected when they are refused again', () => {
+  const lane = { concurrency: 64, latencyMs: 18, jitter: 0.1, networkMs: 2, waitMs: 1000 };
+  expectNearIdeal({ ...lane, api: atOnce(5), records: 5200 }, 20_000);
+});
+
+test('finds a rate beside a count, and hands both on', () => {
+  for (const waitMs of [0, 1000]) {
+    const [limits, limiter] = [[atOnce(2), bucket(20, 20)], new Limiter()] as const;
+    const api: Api = (...request) => limits.every((limit) => limit(...request));
+    expectNearIdeal({ api, limiter, records: 1200, latencyMs: 20, jitter: 0.1, networkMs: 1, waitMs }, 60_000);
+    expect(limiter.save()).toMatchObject({ atOnce: 2, perSecond: expect.closeTo(20, -1) });
+  }
+});
+
+test('a saved rate that no longer holds is left behind, and so is the count beside it', () => {
+  const limiter = new Limiter({ atOnce: 2, perSecond: 5 });
+  expect(runModel({ api: () => true, records: 3200, limiter }).ms).toBeLessThan(40_000);
+});
+
+test('finds the length of a window that starts with a request', () => {
+  expectNearIdeal({ api: windowFromFirst(108, 6000), records: 1500, jitter: 0.1, networkMs: 1 }, 1_500_000 / 18);
 });
 
 test('records that are always refused do not pass for a lower limit', () => {

@@ -14,7 +14,7 @@ const KINDS = [
 ] as const;
 
 /** It starts with the first request after the last one ended. */
-function windowFromFirst(most: number, ms: number): Api {
+export function windowFromFirst(most: number, ms: number): Api {
   let [endsAt, used] = [0, 0];
   return (now) => {
     if (now >= endsAt) [endsAt, used] = [now + ms, 0];

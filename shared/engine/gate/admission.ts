@@ -143,7 +143,7 @@ export class Admission {
       // An outage's 503s say nothing of the load that the API takes when it is up.
       kind:
         isRateLimited || (isRefused && !isProbe) ? 'refused' : !reply || reply.status >= 502 ? 'failed' : 'accepted',
-      record: isRefused ? placeOf(task).join('/') : '',
+      record: isRefused || task.firstTriedAt !== undefined ? placeOf(task).join('/') : '',
       isRepeat: task.firstTriedAt !== undefined,
       waitMs,
       isExact: retry.isExact,

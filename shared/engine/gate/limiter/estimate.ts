@@ -32,8 +32,8 @@ const NOISE = [
   { share: 0.07, prior: 0.008 },
   { share: 0.2, prior: 0.005 },
 ];
-/** The chance of a change between two overloads. It is higher after a surprise, unless noise accounts for that. */
-const CHANGE = { usual: 0.02, afterSurprise: 0.4, mostNoise: 0.005 };
+/** The chance of a change between two overloads. It is higher after a surprise. */
+const CHANGE = { usual: 0.02, afterSurprise: 0.4 };
 /** The share of a new limit's weight that goes by the first odds of noise, and not by those learned since. */
 const NOISE_CHANGE = 0.3;
 /** Candidates that score this far below the best are dropped. */
@@ -68,7 +68,9 @@ export class Estimate {
 
   get #chanceOfChange(): number {
     if (this.#weights.size === 0) return 1;
-    return this.isSurprised && this.noise < CHANGE.mostNoise ? CHANGE.afterSurprise : CHANGE.usual;
+    // A count doesn't rule out a rate beside it, which shows only once its burst is used up.
+    const isCount = sum([...(this.#weights.get(AT_ONCE)?.values() ?? [])].flat()) > 0.9;
+    return this.isSurprised || isCount ? CHANGE.afterSurprise : CHANGE.usual;
   }
 
   /** Gives the likely limits, slowest first. */
@@ -81,7 +83,7 @@ export class Estimate {
       if (reachedScore < best - SCORE_RANGE) return;
       const fresh = change * (model?.prior(threshold) ?? SHARES.none);
       const earlier = this.#weights.get(model)?.get(threshold);
-      if (!earlier && reachedScore + Math.log(fresh) < best - SCORE_RANGE) return;
+      if (!earlier && reachedScore + Math.log(fresh) <= best - SCORE_RANGE) return;
       const scores = NOISE.map(({ share, prior }, level) => {
         const noise = (1 - NOISE_CHANGE) * (this.#noise[level] as number) + NOISE_CHANGE * prior;
         const kept = earlier ? (1 - change) * (earlier[level] as number) + change * prior * sum(earlier) : 0;
@@ -99,7 +101,7 @@ export class Estimate {
     for (const model of this.#weights.keys()) if (model) tryModel(model);
     allModels ??= limitModels();
     // While a limit that was already likely explains the refusals, no new one can do better.
-    if (best < Math.log(change) + BEST_NEW_SCORE)
+    if (this.isSurprised || best < Math.log(change) + BEST_NEW_SCORE)
       for (const model of allModels) if (!this.#weights.has(model)) tryModel(model);
 
     const likely = scored.filter(({ model, score }) => !model || score >= best - SCORE_RANGE);

@@ -8,8 +8,8 @@ export interface Traffic {
   acceptedBefore: number[];
   /** The first whose load is wanted. */
   from: number;
-  /** An earlier one that is known to have met the limit, or -1. */
-  fullAt: number;
+  /** The last one before it that was refused, or -1. */
+  lastRefused: number;
   /** Nothing is known of the requests before this time. */
   knownSince: number;
   /** One that was sent after this, and is still in flight, may yet be refused. */
@@ -30,7 +30,7 @@ export interface LimitModel {
 
 /** Requests a second. Below this, waiting for a window to end does better than pacing. */
 export const LEAST_RATE = 0.1;
-const MOST_RATE = 10_000;
+const MOST_RATE = { bucket: 10_000, noBurst: 1000 };
 /** Each bucket that is tried fills this much faster than the last. */
 const RATE_STEP = 1.025;
 /** How many starting points are tried for a fixed window. */
@@ -39,15 +39,19 @@ const PHASES = 20;
 /** How common each kind of limit is taken to be. */
 export const SHARES = {
   atOnce: 0.25,
-  bucket: 0.35,
+  bucket: 0.2,
+  bucketAndOther: 0.08,
+  noBurst: 0.07,
   slidingWindow: 0.1,
   fixedWindow: 0.15,
   windowOnDemand: 0.1,
   none: 0.05,
 };
-const NO_BURST_SHARE = 0.2;
-/** By its length in seconds. */
-const WINDOW_SHARES = { 0.5: 0.03, 1: 0.45, 2: 0.06, 3: 0.002, 5: 0.06, 10: 0.12, 15: 0.02, 30: 0.03, 60: 0.18 };
+/** By its length in seconds. Each of the rare lengths has the same small share. */
+const WINDOW_SHARES = { 0.5: 0.03, 1: 0.45, 2: 0.06, 5: 0.06, 10: 0.12, 15: 0.02, 30: 0.03, 60: 0.18 };
+const RARE_WINDOWS = [3, 4, 6, 12, 20].map((seconds) => [seconds, 0.01] as const);
+/** How many requests before a cycle tell how full a bucket was at its start. */
+const EARLIER_REQUESTS = 250;
 
 /** The density of a value's logarithm, if it is mostly within `times` of `usual`. */
 function logNormal(value: number, usual: number, times: number): number {
@@ -74,20 +78,24 @@ export const AT_ONCE: LimitModel = {
   },
 };
 
-/** The load is the tokens that are missing. It stands for all the rates up to halfway to the next bucket's. */
-const tokenBucket = (perSecond: number): LimitModel => ({
-  // With no burst to spare, a request that is delayed would arrive too close to the next.
-  rateAt: (burst, { lagMs }) => SECOND / Math.max(SECOND / perSecond, lagMs + ((2 - burst) * SECOND) / perSecond),
+/**
+ * The load is the tokens that are missing. It stands for all the rates up to halfway to the next bucket's.
+ * If it is the only limit, it was empty at the last refusal. If not, that refusal says nothing of it.
+ */
+const tokenBucket = (perSecond: number, isOnlyLimit: boolean): LimitModel => ({
+  rateAt: () => perSecond,
   prior: (burst) =>
-    SHARES.bucket *
+    (isOnlyLimit ? SHARES.bucket : SHARES.bucketAndOther) *
     ratePrior(perSecond) *
     Math.log(RATE_STEP) *
-    (burst === 1 ? NO_BURST_SHARE : ((1 - NO_BURST_SHARE) * logNormal(burst / perSecond, 0.7, 4)) / burst),
-  replay({ stamps, acceptedBefore, from, fullAt, lagMs }, note) {
+    (burst === 1 ? 0 : logNormal(burst / perSecond, 0.7, 4) / burst),
+  replay({ stamps, acceptedBefore, from, lastRefused, lagMs }, note) {
+    const fullAt = isOnlyLimit ? lastRefused : -1;
     const fast = (perSecond / SECOND) * Math.sqrt(RATE_STEP);
     const slow = fast / RATE_STEP;
     const emptyAt = stamps[fullAt]?.sentAt ?? -Infinity;
-    for (let at = fullAt < 0 ? from : fullAt, least = 0, most = 0, then = -Infinity; at < stamps.length; at++) {
+    const first = Math.max(0, fullAt < 0 ? from - EARLIER_REQUESTS : fullAt);
+    for (let at = first, least = 0, most = 0, then = -Infinity; at < stamps.length; at++) {
       const { sentAt, refusal } = stamps[at] as Stamp;
       least -= (sentAt - then) * fast;
       most -= (sentAt - then) * slow;
@@ -103,6 +111,23 @@ const tokenBucket = (perSecond: number): LimitModel => ({
       if (refusal) continue;
       least = Math.max(0, least) + 1;
       most = Math.max(0, most) + 1;
+    }
+  },
+});
+
+/** The load is 1 if the last request was too recent. The real lag is `lagShare` of the most, and the pace allows for it. */
+const noBurst = (perSecond: number, lagShare: number, share: number): LimitModel => ({
+  rateAt: (_, { lagMs }) => SECOND / ((SECOND * Math.sqrt(RATE_STEP)) / perSecond + lagShare * lagMs),
+  prior: (threshold) => (threshold === 1 ? SHARES.noBurst * ratePrior(perSecond) * Math.log(RATE_STEP) * share : 0),
+  replay({ stamps, from, lagMs }, note) {
+    const gapMs = SECOND / perSecond;
+    const offMs = lagShare * lagMs + (gapMs * (RATE_STEP - 1)) / 2;
+    let last = stamps.findLast(({ refusal }, at) => !refusal && at < from)?.sentAt ?? -Infinity;
+    for (let at = from; at < stamps.length; at++) {
+      const { sentAt, refusal } = stamps[at] as Stamp;
+      // One that is much too soon is seldom let through, even with the lag.
+      note(at, Number(sentAt - last < gapMs - offMs / 3), Number(sentAt - last < gapMs + offMs));
+      if (!refusal) last = sentAt;
     }
   },
 });
@@ -136,16 +161,21 @@ const timeWindow = (
       while ((stamps[early] as Stamp).sentAt < earliest) early++;
       while (late < at && (stamps[late] as Stamp).sentAt < latest) late++;
       const before = acceptedBefore[at] as number;
+      const most = before - (acceptedBefore[early] as number);
       if (earliest < knownSince) note(at, -Infinity, -Infinity);
-      else note(at, before - (acceptedBefore[late] as number), before - (acceptedBefore[early] as number));
+      // Wherever one window ended and the next began, one of them has taken half.
+      else note(at, Math.max(before - (acceptedBefore[late] as number), Math.floor(most / 2)), most);
     }
   },
 });
 
 export function limitModels(): LimitModel[] {
   const models = [AT_ONCE];
-  for (let perSecond = LEAST_RATE; perSecond < MOST_RATE; perSecond *= RATE_STEP) models.push(tokenBucket(perSecond));
-  for (const [seconds, share] of Object.entries(WINDOW_SHARES)) {
+  for (let perSecond = LEAST_RATE; perSecond < MOST_RATE.bucket; perSecond *= RATE_STEP) {
+    models.push(tokenBucket(perSecond, true), tokenBucket(perSecond, false));
+    if (perSecond < MOST_RATE.noBurst) models.push(noBurst(perSecond, 0.25, 0.8), noBurst(perSecond, 1, 0.2));
+  }
+  for (const [seconds, share] of [...Object.entries(WINDOW_SHARES), ...RARE_WINDOWS]) {
     const ms = Number(seconds) * SECOND;
     models.push(timeWindow(ms, SHARES.slidingWindow * share, () => (time) => time - ms));
     models.push(timeWindow(ms, SHARES.windowOnDemand * share, (traffic) => startsOnDemand(ms, traffic)));

@@ -2,16 +2,16 @@
 import { MINUTE, SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
 import { Blame } from './blame.ts';
-import { type Pace, PaceSearch, RECENT_REQUESTS } from './pace-search.ts';
+import { PaceSearch, RECENT_REQUESTS } from './pace-search.ts';
 import { Quotas } from './quota.ts';
-import { recordsRefused, type Stamp, shareRefused } from './stamps.ts';
+import { type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
 
 export type { Stamp };
 
 export interface Answer {
   /** refused: a 429 (or what means one) or a 503. failed: no response, or 502/504, which says nothing of load. */
   kind: 'accepted' | 'refused' | 'failed';
-  /** Tells records (and children) apart. Only read for a refusal. */
+  /** Tells records (and children) apart. Only read for a refusal or a repeat. */
   record: string;
   /** This task has been refused or has failed before. */
   isRepeat: boolean;
@@ -38,6 +38,8 @@ const TIMER_SLACK_MS = 25;
 const FIRST_TRY_MS = 250;
 const MOST_REFUSED_TO_MEASURE = 0.8;
 const REFUSALS_FOR_STREAK = 3;
+/** A streak may be a run of records that are always refused, so its tries are quick until this share of requests is refused. */
+const SPARE_REFUSALS = 0.08;
 const KEPT_STAMPS = 2048;
 
 /** Tries grow further apart, quickly at first, but stay close enough to catch the end of a long window. */
@@ -57,7 +59,7 @@ interface Cycle {
 export class Limiter {
   readonly #quotas = new Quotas();
   readonly #blame = new Blame();
-  readonly #search: PaceSearch;
+  #search: PaceSearch;
   #hasLoadShown: boolean;
   #cycle: Cycle | undefined;
   #stamps: Stamp[] = [];
@@ -67,8 +69,8 @@ export class Limiter {
   #nextAt = 0;
   /** When the pace last kept a request waiting. It rises only while it does. */
   #heldAt = -Infinity;
-  /** Set while everything is refused, as it is until a window ends. */
-  #streak: { since: number; nextAt: number } | undefined;
+  /** Set while everything is refused, as it is until a window ends. From `repeatsAt`, a repeat may have the next try. */
+  #streak: { since: number; nextAt: number; repeatsAt?: number } | undefined;
   /** The middle of the last wait that the server named. If a request goes then, such waits hold back no others. */
   #midWait = { from: 0, to: 0 };
   #areWaitsFree = false;
@@ -98,8 +100,8 @@ export class Limiter {
    */
   repeatsWaitUntil(now: number): number {
     if (!this.#streak) return 0;
-    const until = Math.ceil(this.#streak.nextAt + FIRST_TRY_MS);
-    if (until > now) return until;
+    this.#streak.repeatsAt ??= Math.ceil(Math.max(now, this.#nextAt, this.#streak.nextAt) + FIRST_TRY_MS);
+    if (this.#streak.repeatsAt > now) return this.#streak.repeatsAt;
     if (this.#inFlight > 0) return now + FIRST_TRY_MS;
     this.#streak = undefined;
     return 0;
@@ -112,14 +114,18 @@ export class Limiter {
     if (this.#cycle?.waitMs && !this.#streak) this.#fallIfSettled(now);
     this.#cycle ??= { startedAt: now, waitMs: 0, overload: undefined };
     this.#inFlight++;
-    const { gapMs } = this.#search;
+    const { pace, gapMs } = this.#search;
     if (gapMs > 0) {
-      const isOnSchedule = this.limit === Infinity && now - this.#heldAt <= gapMs + TIMER_SLACK_MS;
+      const isOnSchedule = pace.perSecond && !this.#cycle.overload && now - this.#heldAt <= gapMs + TIMER_SLACK_MS;
       const slackMs = this.#search.isStrict ? 0 : isOnSchedule ? TIMER_SLACK_MS : 2;
       this.#nextAt = Math.max(this.#nextAt, now - slackMs) + gapMs;
     }
     const streak = this.#streak;
-    if (streak) streak.nextAt = now + streakGapMs(now - streak.since, gapMs);
+    if (streak) {
+      const hasRefusalsToSpare = shareRefused(this.#stamps) < SPARE_REFUSALS;
+      streak.nextAt = now + streakGapMs(hasRefusalsToSpare ? 0 : now - streak.since, gapMs);
+      streak.repeatsAt = undefined;
+    }
     const stamp = { sentAt: now, endedAt: Infinity, refusal: undefined };
     if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS)
       this.#knownSince = (this.#stamps.splice(0, KEPT_STAMPS).at(-1) as Stamp).sentAt;
@@ -128,14 +134,14 @@ export class Limiter {
 
   /** Gives true for a refusal that is down to load, which then uses up no retry. */
   answer(stamp: Stamp, now: number, answer: Answer): boolean {
-    const { kind, isRepeat } = answer;
+    const { kind, record } = answer;
     const isSlowed = this.#search.isLimited || this.#cycle?.overload !== undefined;
-    const cause = kind === 'refused' ? this.#blame.refuse(answer, isSlowed) : undefined;
+    const cause = kind === 'refused' ? this.#blame.refuse(answer, now, isSlowed) : undefined;
     if (kind === 'accepted' || cause === 'load') this.#end(stamp, now);
     else this.cancel(stamp);
     this.#quotas.hear(answer.quotas, stamp.sentAt, now);
     if (kind === 'accepted') {
-      this.#blame.accept(isRepeat);
+      this.#blame.accept(answer, stamp);
       this.#acceptedAt = now;
       this.#accept(stamp, now);
     }
@@ -143,7 +149,19 @@ export class Limiter {
     if (cause === 'load') this.#refuse(stamp, now, answer);
     // A request that says nothing of the load takes none of the pace either.
     else this.#nextAt -= this.#search.gapMs;
+    if (cause !== 'load') this.#forgetSuspects(record);
     return (cause !== 'record' || this.#streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now);
+  }
+
+  /** If a run of records turns out to be refused for themselves, what was learned from them is wrong. */
+  #forgetSuspects(record: string): void {
+    const isSuspect = ({ refusal }: Stamp) => refusal && this.#blame.areSuspectedTogether(record, refusal.record);
+    const suspects = this.#stamps.filter(isSuspect);
+    if (recordsRefused(suspects) < REFUSALS_FOR_STREAK) return;
+    this.#search = new PaceSearch(suspects[0]?.refusal?.pace ?? {});
+    this.#stamps = this.#stamps.filter((stamp) => !isSuspect(stamp));
+    this.#streak = this.#cycle = undefined;
+    this.#nextAt = 0;
   }
 
   /** Whether other requests are succeeding, or are waiting for a window to end. */
@@ -167,8 +185,7 @@ export class Limiter {
     const { pace, latencyMs, gapMs } = this.#search;
     const { atOnce, perSecond } = pace;
     if (now - this.#heldAt > SECOND + 2 * Math.max(latencyMs, gapMs)) return undefined;
-    if (atOnce) return `allows about ${Math.round(atOnce)} at once`;
-    if (!perSecond) return undefined;
+    if (!perSecond) return atOnce ? `allows about ${Math.round(atOnce)} at once` : undefined;
     const [count, unit] = perSecond < 1 ? [perSecond * 60, 'minute'] : [perSecond, 'second'];
     return `allows about ${Number(count.toPrecision(count < 10 ? 1 : 2))} a ${unit}`;
   }
@@ -209,7 +226,7 @@ export class Limiter {
   }
 
   #refuse(stamp: Stamp, now: number, { record, isRepeat, waitMs, isExact }: Answer): void {
-    stamp.refusal = { record, isRepeat };
+    stamp.refusal = { record, isRepeat, pace: this.#search.pace };
     const stamps = this.#stamps;
     const end = stamps.lastIndexOf(stamp) + 1;
     if (!this.#hasLoadShown) {

@@ -43,10 +43,12 @@ export class Loads {
     this.#byMost = this.#byLeast.slice();
     this.#requests = stamps.map(({ sentAt, endedAt, refusal }, at) => {
       if (at < from || (endedAt === Infinity && sentAt > knownUntil)) return undefined;
+      let next = at;
+      while (refusal && (stamps[next]?.sentAt ?? Infinity) <= sentAt + lagMs / 2) next++;
+      // Before anything was accepted, there was no load.
+      if (refusal && acceptedBefore[next] === 0) return undefined;
       this.all[refusal ? 'refused' : 'accepted']++;
       if (!refusal) return { answer: ACCEPTED, overtakers: 0 };
-      let next = at;
-      while ((stamps[next]?.sentAt ?? Infinity) <= sentAt + lagMs / 2) next++;
       const overtakers = (acceptedBefore[next] as number) - (acceptedBefore[at] as number);
       return { answer: at > from && stamps[at - 1]?.refusal ? REFUSED_AGAIN : REFUSED, overtakers };
     });

@@ -1,18 +1,11 @@
-// Chooses the pace for one origin: a number of requests at once, or a rate.
+// Chooses the pace for one origin: a number of requests at once, a rate, or both.
 //
 // The pace goes in cycles. When refusals mount, it falls to the low end of what the limit may be. If that is known well, it
 // stays there until the refusals have paid for themselves. Then it rises, faster the longer that goes well.
 import { SECOND } from '../../../core/units.ts';
 import { type Candidate, Estimate } from './estimate.ts';
 import { LEAST_RATE, type Traffic } from './limit-models.ts';
-import { acceptedRate, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
-
-/** At most one of these is set. */
-export interface Pace {
-  /** A fraction is rounded up, and the requests are spread out to make up for that. */
-  atOnce?: number;
-  perSecond?: number;
-}
+import { acceptedRate, type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
 
 /** A cycle that has ended. */
 export interface Overload {
@@ -28,14 +21,16 @@ export interface Overload {
 export const RECENT_REQUESTS = 64;
 /** Refusals are put down to chance only if their share is within these, and the most is judged on this many requests. */
 const NOISE = { least: 0.01, most: 0.4, requests: 8 };
-/** The share of a limit that is used. */
-const MARGIN = { usual: 0.975, strict: 0.955 };
+/** The share of a limit that is used. With no burst, it is lower each time that a pace which seemed safe is refused. */
+const MARGIN = { usual: 0.975, strict: 0.995, leastStrict: 0.85 };
+/** A rate that has risen to this many times what a count lets through is no limit, and the count rises in its place. */
+const FAR_ABOVE_COUNT = 8;
 /** The limit is taken to lie between the quantiles `low` and `high`. It is known well if they are within the ratio `narrow`. */
 const RANGE = { low: 0.3, again: 0.7, high: 0.9, narrow: 1.17 };
-/** How likely it must be that the limit is a count, to try one and to stay at it, and that it allows no burst. */
-const LIKELY = { count: 0.3, sureCount: 0.9, strict: 0.15 };
-/** A fall ends at no less than this share of the range's top. */
-const LEAST_SHARE_OF_TOP = 0.35;
+/** How likely it must be that the limit is a count (to try it, and to be sure), another kind, or one with no burst. */
+const LIKELY = { count: 0.3, sureCount: 0.9, other: 0.15, strict: 0.15 };
+/** A fall ends at no less than this share of the range's top. With no burst, too high a start tells little. */
+const LEAST_SHARE_OF_TOP = { usual: 0.35, strict: 0.17 };
 /** A pace is kept for this many times the wait that finding it cost, and this many requests for each refusal. */
 const STAY = { waits: 15, requestsPerRefusal: 20, leastRequests: 55, mostRequests: 120, mostTimes: 3 };
 /** A round of a rise lasts at least this long, this many requests, and this many times as long as a refusal takes. */
@@ -74,8 +69,11 @@ export class PaceSearch {
   #isSpread = false;
   /** The pace rises with each accepted request that was sent after `at`, once `accepted` have been in all. */
   #rise = { at: 0, accepted: 0, growth: GROWTH.least, roundMs: ROUND.ms };
+  #strictMargin = MARGIN.strict;
   /** The pace at which refusals last mounted. */
   #risenTo: Pace = {};
+  /** A count that was surely a limit. It is kept beside a rate that is found later, since an API may have both. */
+  #sureCount: number | undefined;
   /** What it last fell to, and how many falls in a row have settled on about that. */
   #last: { pace: Pace; rate: number; agreed: number };
 
@@ -89,12 +87,15 @@ export class PaceSearch {
   }
 
   get gapMs(): number {
-    return this.pace.atOnce && !this.#isSpread ? 0 : SECOND / this.#rate;
+    return !this.pace.perSecond && !this.#isSpread ? 0 : SECOND / this.#rate;
   }
 
   get #rate(): number {
-    const { atOnce = Infinity, perSecond } = this.pace;
-    return perSecond ?? (atOnce * SECOND) / Math.max(1, this.latencyMs);
+    return this.pace.perSecond ?? this.#rateAt(this.pace.atOnce);
+  }
+
+  #rateAt(atOnce = Infinity): number {
+    return (atOnce * SECOND) / Math.max(1, this.latencyMs);
   }
 
   countAccepted(latencyMs: number): void {
@@ -120,8 +121,10 @@ export class PaceSearch {
     const roundMs = Math.max(rise.roundMs, ROUND.refusals * this.#refusalMs);
     const rounds = 1 / Math.max(ROUND.requests, (this.#rate * roundMs) / SECOND);
     const times = Math.exp(rise.growth * rounds);
-    const { atOnce, perSecond = 0 } = this.pace;
-    this.pace = atOnce ? { atOnce: atOnce * times } : { perSecond: perSecond * times };
+    const { atOnce = Infinity, perSecond } = this.pace;
+    if (!perSecond) this.pace = { atOnce: atOnce * times };
+    else if (perSecond > FAR_ABOVE_COUNT * this.#rateAt(atOnce)) this.pace = { atOnce };
+    else this.pace = { atOnce: this.pace.atOnce, perSecond: perSecond * times };
     this.#isSpread = true;
     rise.growth = Math.min(GROWTH.most, rise.growth * 2 ** rounds);
   }
@@ -142,7 +145,9 @@ export class PaceSearch {
     const { isSurprised, noise } = this.#estimate;
     const recent = stamps.slice(-RECENT_REQUESTS);
     const isBeyondChance = shareRefused(recent) > NOISE.most && recent.length >= NOISE.requests;
-    if (isSurprised && noise > NOISE.least && !isBeyondChance) {
+    const seemedSafe = this.#last.agreed > 0 && this.#risenTo === this.#last.pace;
+    if (seemedSafe && this.isStrict && this.#strictMargin > MARGIN.leastStrict) this.#strictMargin *= MARGIN.usual;
+    else if (isSurprised && noise > NOISE.least && !isBeyondChance) {
       this.pace = quantile(candidates, 0.5).perSecond === Infinity ? {} : this.#risenTo;
       return;
     }
@@ -154,42 +159,53 @@ export class PaceSearch {
       [this.pace, isSettled] = [{ perSecond: Math.max(LEAST_RATE, taken) }, false];
 
     const rate = this.#rate;
-    const agreed = isSettled ? Math.min(STAY.mostTimes, isNear(rate, this.#last.rate) ? this.#last.agreed + 1 : 1) : 0;
+    const agreed = isSettled ? (isNear(rate, this.#last.rate) ? this.#last.agreed + 1 : 1) : 0;
+    const times = Math.min(STAY.mostTimes, agreed);
+    // Stays that cost a wait grow slowly, to notice a limit that rises. With no burst, there is no time to spare for that.
+    const waitTimes = this.isStrict && this.pace.perSecond ? times : clamp(agreed / 3, Math.sign(agreed), times);
     this.#last = { pace: this.pace, rate, agreed };
-    this.#isSpread = !isSettled;
+    this.#isSpread = !isSettled || this.pace.atOnce !== this.#sureCount;
     const isHurried = !isSettled && overload.waitMs === 0;
     this.#rise = {
-      at: now + agreed * STAY.waits * overload.waitMs + (this.pace.atOnce ? this.latencyMs : 0),
-      accepted:
-        this.accepted + agreed * clamp(STAY.requestsPerRefusal * refused, STAY.leastRequests, STAY.mostRequests),
+      at: now + waitTimes * STAY.waits * overload.waitMs + (this.pace.atOnce ? this.latencyMs : 0),
+      accepted: this.accepted + times * clamp(STAY.requestsPerRefusal * refused, STAY.leastRequests, STAY.mostRequests),
       growth: clamp(GROWTH.shareOfRange * Math.log(range), isHurried ? HURRY.leastGrowth : GROWTH.least, GROWTH.most),
       roundMs: isHurried ? HURRY.roundMs : ROUND.ms,
     };
   }
 
   /** Sets the pace. Gives how many times higher the limit may be, and whether it is known well enough to stay. */
-  #choose(candidates: Candidate[]): { range: number; isSettled: boolean } {
+  #choose(all: Candidate[]): { range: number; isSettled: boolean } {
+    // A count that was itself refused would only be refused again.
+    const others = all.filter(({ atOnce }) => !atOnce || atOnce !== this.#risenTo.atOnce || this.#risenTo.perSecond);
+    const candidates = weightOf(others) > LIKELY.other ? others : all;
+    const shareOf = (some: Candidate[]): number => weightOf(some) / weightOf(candidates);
     const top = quantile(candidates, RANGE.high).perSecond;
     const counts = candidates.filter(({ atOnce }) => atOnce);
-    this.isStrict = weightOf(candidates.filter(({ isStrict }) => isStrict)) > LIKELY.strict;
+    this.isStrict = shareOf(candidates.filter(({ isStrict }) => isStrict)) > LIKELY.strict;
     // A count comes first, since one round of requests tests it.
-    if (weightOf(counts) >= LIKELY.count) {
+    if (shareOf(counts) >= LIKELY.count) {
       const { atOnce, perSecond } = quantile(counts, RANGE.low);
       this.pace = { atOnce };
       const range = top / perSecond;
-      return { range, isSettled: range < RANGE.narrow && weightOf(counts) > LIKELY.sureCount };
+      const isSure = shareOf(counts) > LIKELY.sureCount;
+      if (isSure) this.#sureCount = atOnce;
+      return { range, isSettled: (isSure || isNear(perSecond, this.#last.rate)) && range < RANGE.narrow };
     }
     const low = quantile(candidates, RANGE.low).perSecond;
-    // The same rise as last time would tell no more than it did then.
-    const isRepeat = this.#last.agreed === 0 && isNear(low, this.#last.rate) && !isNear(low, top) && top < Infinity;
-    const start = Math.max(
-      isRepeat ? quantile(candidates, RANGE.again).perSecond : low,
-      top < Infinity ? LEAST_SHARE_OF_TOP * Math.min(top, this.#rate) : 0,
-    );
-    const margin = this.isStrict ? MARGIN.strict : MARGIN.usual;
-    this.pace = start < Infinity ? { perSecond: Math.max(LEAST_RATE, margin * start) } : {};
+    const again = quantile(candidates, RANGE.again).perSecond;
+    // The same rise as last time would tell no more than it did then. So it starts higher, or else stays.
+    const isAgreed = isNear(low, this.#last.rate) && isNear(low, again);
+    const isRepeat = this.#last.agreed === 0 && isNear(low, this.#last.rate) && !isAgreed && top < Infinity;
+    const leastShare = this.isStrict ? LEAST_SHARE_OF_TOP.strict : LEAST_SHARE_OF_TOP.usual;
+    const start = Math.max(isRepeat ? again : low, top < Infinity ? leastShare * Math.min(top, this.#rate) : 0);
+    // The bursts that a count sends can't tell a short window from a small bucket.
+    const wasCount = this.#sureCount !== undefined && !this.pace.perSecond;
+    if (start >= this.#rateAt(this.#sureCount)) this.#sureCount = undefined;
+    const perSecond = Math.max(LEAST_RATE, start * (this.isStrict ? this.#strictMargin : MARGIN.usual));
+    this.pace = start < Infinity ? { atOnce: this.#sureCount, perSecond } : {};
     const range = top < Infinity ? top / start : Infinity;
-    return { range, isSettled: !isRepeat && range >= 1 && range < RANGE.narrow };
+    return { range, isSettled: !isRepeat && !wasCount && range >= 1 && (isAgreed || range < RANGE.narrow) };
   }
 
   #trafficOf({ history: stamps, knownSince, startedAt }: Overload, now: number): Traffic {
@@ -198,12 +214,11 @@ export class PaceSearch {
     for (const { refusal } of stamps) acceptedBefore.push((acceptedBefore.at(-1) as number) + (refusal ? 0 : 1));
     const delays = stamps.flatMap(({ sentAt, endedAt, refusal }) => (refusal ? endedAt - sentAt : []));
     this.#refusalMs = Math.max(1, ...delays.slice(-RECENT_REQUESTS));
-    const wasExplained = this.#estimate?.isSurprised === false;
     return {
       stamps,
       acceptedBefore,
       from,
-      fullAt: wasExplained ? stamps.findLastIndex(({ refusal }, at) => refusal && at < from) : -1,
+      lastRefused: stamps.findLastIndex(({ refusal }, at) => refusal && at < from),
       knownSince,
       knownUntil: now - 2 * this.#refusalMs,
       lagMs: Math.min(this.#refusalMs, MOST_LAG_MS),

@@ -1,12 +1,19 @@
 // Reads what a server will take from the requests that it has lately accepted and refused.
 import { SECOND } from '../../../core/units.ts';
 
+export interface Pace {
+  /** A fraction is rounded up, and the requests are spread out to make up for that. */
+  atOnce?: number;
+  perSecond?: number;
+}
+
 /** One request, from when it is sent. Lists of them are in the order sent. */
 export interface Stamp {
   readonly sentAt: number;
   /** Infinity while it is in flight. */
   endedAt: number;
-  refusal: { record: string; isRepeat: boolean } | undefined;
+  /** `pace` is the one at which it was refused. */
+  refusal: { record: string; isRepeat: boolean; pace: Pace } | undefined;
 }
 
 /** A record that is refused again and again may be the cause itself, so each counts once. */

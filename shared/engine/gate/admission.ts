@@ -139,6 +139,7 @@ export class Admission {
     origin.isQuick = exchange.elapsedMs < QUICK_MS;
     const now = this.#clock.now();
     const isRefused = isRateLimited || reply?.status === 503;
+    if (isProbe && !isRateLimited) limiter.forgetOutage(now);
     const isOverload = limiter.answer(stamp as Stamp, now, {
       // An outage's 503s say nothing of the load that the API takes when it is up.
       kind:

@@ -63,6 +63,8 @@ export class Destinations {
   shared: SharedLimiters | undefined;
   /** Records that have not been read yet may go to other origins. */
   expectsOthers = false;
+  /** They call the same origins, each with limiters of its own. */
+  hasOtherLanes = false;
   /** Stands for wherever tokens come from, once one could not be had. Tasks only wait for it, and never enter it. */
   login: Destination | undefined;
   readonly #concurrency: number;
@@ -121,7 +123,7 @@ export class Destinations {
       destination = {
         key,
         origin,
-        limiter: new Limiter(this.#saved?.limiters[savedAs(key)]),
+        limiter: new Limiter(this.#saved?.limiters[savedAs(key)], this.hasOtherLanes),
         tasks: 0,
         queue: [],
         ...this.shared?.get(key),

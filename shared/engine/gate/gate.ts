@@ -50,6 +50,7 @@ export class LaneGate {
     );
     this.destinations.shared = run.runtime.limiters;
     this.destinations.expectsOthers = recordsChooseOrigin(run.job);
+    this.destinations.hasOtherLanes = store.plan.lanes > 1;
     state.holds &&= mergeHolds(run.runtime.clock.now(), state.holds);
     this.#run = run;
     this.#state = state;

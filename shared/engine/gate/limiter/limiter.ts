@@ -2,8 +2,10 @@
 import { MINUTE, SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
 import { Blame } from './blame.ts';
-import { PaceSearch, RECENT_REQUESTS } from './pace-search.ts';
+import { type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
+import { PaceSearch } from './pace-search.ts';
 import { Quotas } from './quota.ts';
+import { SharedPace } from './shared-pace.ts';
 import { type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
 
 export type { Stamp };
@@ -40,6 +42,8 @@ const MOST_REFUSED_TO_MEASURE = 0.8;
 const REFUSALS_FOR_STREAK = 3;
 /** A streak may be a run of records that are always refused, so its tries are quick until this share of requests is refused. */
 const SPARE_REFUSALS = 0.08;
+/** A lane that starts after the others may find no room for this long. */
+const LATE_LANE_MS = 10 * SECOND;
 const KEPT_STAMPS = 2048;
 
 /** Tries grow further apart, quickly at first, but stay close enough to catch the end of a long window. */
@@ -59,7 +63,8 @@ interface Cycle {
 export class Limiter {
   readonly #quotas = new Quotas();
   readonly #blame = new Blame();
-  #search: PaceSearch;
+  readonly #isShared: boolean;
+  #control: PaceControl;
   #hasLoadShown: boolean;
   #cycle: Cycle | undefined;
   #stamps: Stamp[] = [];
@@ -75,16 +80,23 @@ export class Limiter {
   #midWait = { from: 0, to: 0 };
   #areWaitsFree = false;
   #acceptedAt = -Infinity;
+  #outageAt = -Infinity;
 
-  constructor({ atOnce, perSecond, spentUntil }: LimiterState = {}) {
-    this.#search = new PaceSearch({ atOnce, perSecond });
-    this.#hasLoadShown = this.#search.isLimited;
+  /** `isShared`: other lanes call the same origin, each with a limiter of its own. */
+  constructor({ atOnce, perSecond, spentUntil }: LimiterState = {}, isShared = false) {
+    this.#isShared = isShared;
+    this.#control = this.#controlFrom({ atOnce, perSecond });
+    this.#hasLoadShown = this.#control.isLimited;
     if (spentUntil) this.#quotas.restore(spentUntil);
+  }
+
+  #controlFrom(pace: Pace): PaceControl {
+    return this.#isShared ? new SharedPace(pace) : new PaceSearch(pace);
   }
 
   /** How many may be in flight. Infinity until load shows. */
   get limit(): number {
-    return this.#cycle?.overload?.limit ?? Math.ceil(this.#search.pace.atOnce ?? Infinity);
+    return this.#cycle?.overload?.limit ?? Math.ceil(this.#control.pace.atOnce ?? Infinity);
   }
 
   /** When the next request may go: <= now for at once, Infinity if an answer must come first. */
@@ -114,10 +126,10 @@ export class Limiter {
     if (this.#cycle?.waitMs && !this.#streak) this.#fallIfSettled(now);
     this.#cycle ??= { startedAt: now, waitMs: 0, overload: undefined };
     this.#inFlight++;
-    const { pace, gapMs } = this.#search;
+    const { pace, gapMs } = this.#control;
     if (gapMs > 0) {
       const isOnSchedule = pace.perSecond && !this.#cycle.overload && now - this.#heldAt <= gapMs + TIMER_SLACK_MS;
-      const slackMs = this.#search.isStrict ? 0 : isOnSchedule ? TIMER_SLACK_MS : 2;
+      const slackMs = this.#control.isStrict ? 0 : isOnSchedule ? TIMER_SLACK_MS : 2;
       this.#nextAt = Math.max(this.#nextAt, now - slackMs) + gapMs;
     }
     const streak = this.#streak;
@@ -135,7 +147,7 @@ export class Limiter {
   /** Gives true for a refusal that is down to load, which then uses up no retry. */
   answer(stamp: Stamp, now: number, answer: Answer): boolean {
     const { kind, record } = answer;
-    const isSlowed = this.#search.isLimited || this.#cycle?.overload !== undefined;
+    const isSlowed = this.#control.isLimited || this.#cycle?.overload !== undefined;
     const cause = kind === 'refused' ? this.#blame.refuse(answer, now, isSlowed) : undefined;
     if (kind === 'accepted' || cause === 'load') this.#end(stamp, now);
     else this.cancel(stamp);
@@ -148,18 +160,32 @@ export class Limiter {
     if (!cause) return false;
     if (cause === 'load') this.#refuse(stamp, now, answer);
     // A request that says nothing of the load takes none of the pace either.
-    else this.#nextAt -= this.#search.gapMs;
+    else this.#nextAt -= this.#control.gapMs;
     if (cause !== 'load') this.#forgetSuspects(record);
     return (cause !== 'record' || this.#streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now);
   }
 
   /** If a run of records turns out to be refused for themselves, what was learned from them is wrong. */
   #forgetSuspects(record: string): void {
-    const isSuspect = ({ refusal }: Stamp) => refusal && this.#blame.areSuspectedTogether(record, refusal.record);
-    const suspects = this.#stamps.filter(isSuspect);
-    if (recordsRefused(suspects) < REFUSALS_FOR_STREAK) return;
-    this.#search = new PaceSearch(suspects[0]?.refusal?.pace ?? {});
-    this.#stamps = this.#stamps.filter((stamp) => !isSuspect(stamp));
+    const suspects = this.#stamps.filter(
+      ({ refusal }) => refusal && this.#blame.areSuspectedTogether(record, refusal.record),
+    );
+    if (recordsRefused(suspects) >= REFUSALS_FOR_STREAK) this.#forget(suspects);
+  }
+
+  /** The latest refusals were the start of an outage. If outages keep coming, they may be a window that is used up. */
+  forgetOutage(now: number): void {
+    const lastAccepted = this.#stamps.findLastIndex(({ refusal, endedAt }) => !refusal && endedAt < Infinity);
+    const refused = this.#stamps.slice(lastAccepted + 1).filter(({ refusal }) => refusal);
+    if (refused.length === 0) return;
+    if (now - this.#outageAt > LONGEST_STREAK_MS) this.#forget(refused);
+    this.#outageAt = now;
+  }
+
+  /** Goes back to the pace from before these refusals. */
+  #forget(refused: Stamp[]): void {
+    this.#control = this.#controlFrom(refused[0]?.refusal?.pace ?? {});
+    this.#stamps = this.#stamps.filter((stamp) => !refused.includes(stamp));
     this.#streak = this.#cycle = undefined;
     this.#nextAt = 0;
   }
@@ -167,7 +193,7 @@ export class Limiter {
   /** Whether other requests are succeeding, or are waiting for a window to end. */
   #areOthersServed(now: number): boolean {
     if (this.#streak) return now - this.#streak.since <= LONGEST_STREAK_MS && this.#acceptedAt > -Infinity;
-    const { latencyMs, gapMs } = this.#search;
+    const { latencyMs, gapMs } = this.#control;
     return now - this.#acceptedAt <= SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0);
   }
 
@@ -182,9 +208,11 @@ export class Limiter {
   describe(now: number): string | undefined {
     const { spentUntil } = this.#quotas;
     if (spentUntil > now) return `has no requests left until ${new Date(spentUntil).toISOString().slice(11, 19)} UTC`;
-    const { pace, latencyMs, gapMs } = this.#search;
+    const { pace, latencyMs, gapMs } = this.#control;
     const { atOnce, perSecond } = pace;
     if (now - this.#heldAt > SECOND + 2 * Math.max(latencyMs, gapMs)) return undefined;
+    // A lane knows only its own share.
+    if (this.#isShared) return atOnce ? 'has a limit, which the workers share' : undefined;
     if (!perSecond) return atOnce ? `allows about ${Math.round(atOnce)} at once` : undefined;
     const [count, unit] = perSecond < 1 ? [perSecond * 60, 'minute'] : [perSecond, 'second'];
     return `allows about ${Number(count.toPrecision(count < 10 ? 1 : 2))} a ${unit}`;
@@ -194,14 +222,14 @@ export class Limiter {
   save(): LimiterState | undefined {
     const spentUntil = this.#quotas.spentUntil || undefined;
     const atOnce = this.#cycle?.overload?.limit;
-    const pace = this.#search.isLimited ? this.#search.pace : atOnce && { atOnce };
+    const pace = this.#control.isLimited ? this.#control.pace : atOnce && { atOnce };
     return pace || spentUntil ? { ...(pace || {}), spentUntil } : undefined;
   }
 
-  #maySucceed(now: number): boolean {
+  #maySucceed({ startedAt }: Cycle, now: number): boolean {
     if (this.#streak && now - this.#streak.since > LONGEST_STREAK_MS) return false;
-    const { accepted, isLimited } = this.#search;
-    if (accepted > 0 || isLimited) return true;
+    const { accepted, isLimited } = this.#control;
+    if (accepted > 0 || isLimited || (this.#isShared && now - startedAt < LATE_LANE_MS)) return true;
     // Refusals come sooner than answers, so the first requests may yet succeed.
     const firstEnd = this.#stamps[0]?.endedAt ?? 0;
     return this.#stamps.some(({ sentAt, refusal }) => !refusal && sentAt < firstEnd);
@@ -215,18 +243,18 @@ export class Limiter {
   }
 
   #accept({ sentAt }: Stamp, now: number): void {
-    this.#search.countAccepted(now - sentAt);
+    this.#control.countAccepted(now - sentAt);
     const streak = this.#streak;
     if (streak && sentAt < streak.since) return;
     this.#streak = undefined;
     const cycle = this.#cycle;
     if (cycle?.overload) {
       if (streak || cycle.waitMs === 0) this.#fallIfSettled(now);
-    } else if (cycle && this.#heldAt >= sentAt) this.#search.riseIfDue(sentAt);
+    } else if (cycle && this.#heldAt >= sentAt) this.#control.riseIfDue(sentAt);
   }
 
   #refuse(stamp: Stamp, now: number, { record, isRepeat, waitMs, isExact }: Answer): void {
-    stamp.refusal = { record, isRepeat, pace: this.#search.pace };
+    stamp.refusal = { record, isRepeat, pace: this.#control.pace };
     const stamps = this.#stamps;
     const end = stamps.lastIndexOf(stamp) + 1;
     if (!this.#hasLoadShown) {
@@ -235,7 +263,7 @@ export class Limiter {
     }
     const cycle = this.#cycle;
     if (!cycle || stamp.sentAt < cycle.startedAt || this.#quotas.spentUntil > now) return;
-    if (!this.#maySucceed(now)) {
+    if (!this.#maySucceed(cycle, now)) {
       cycle.overload = undefined;
       if (this.#streak) this.#streak.nextAt = 0;
       return;
@@ -255,9 +283,9 @@ export class Limiter {
       return;
     }
     const own = stamps.slice(stamps.findLastIndex(({ sentAt }) => sentAt < cycle.startedAt) + 1, end);
-    if (this.#search.haveRefusalsMounted(own, cycle.waitMs > 0, this.#hasLoadShown)) {
+    if (this.#control.haveRefusalsMounted(own, cycle.waitMs > 0, this.#hasLoadShown)) {
       cycle.overload = { at: now, awaited: this.#inFlight, limit: Math.max(1, this.#inFlight) };
-      this.#search.undoRise();
+      this.#control.undoRise();
     }
   }
 
@@ -266,14 +294,17 @@ export class Limiter {
     const cycle = this.#cycle;
     if (!cycle?.overload) return;
     const { at, awaited } = cycle.overload;
-    if (awaited > 0 && now < at + 2 * this.#search.latencyMs) return;
+    if (awaited > 0 && now < at + 2 * this.#control.latencyMs) return;
     const stamps = this.#stamps.filter(({ sentAt }) => sentAt >= cycle.startedAt);
     if (!stamps.some(({ refusal, endedAt }) => !refusal && endedAt < Infinity)) return;
     // Such a job waits out neither an outage nor a window, so what got through meanwhile is no measure of a limit.
     if (cycle.isExact && shareRefused(stamps) > MOST_REFUSED_TO_MEASURE) return;
     const waitMs = this.#areWaitsFree ? 0 : cycle.waitMs;
-    this.#search.fall({ history: this.#stamps, knownSince: this.#knownSince, startedAt: cycle.startedAt, waitMs }, now);
-    this.#nextAt = (stamps.at(-1)?.sentAt ?? now) + this.#search.gapMs;
+    this.#control.fall(
+      { history: this.#stamps, knownSince: this.#knownSince, startedAt: cycle.startedAt, waitMs },
+      now,
+    );
+    this.#nextAt = (stamps.at(-1)?.sentAt ?? now) + this.#control.gapMs;
     this.#cycle = undefined;
   }
 }

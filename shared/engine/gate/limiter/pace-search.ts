@@ -5,20 +5,9 @@
 import { SECOND } from '../../../core/units.ts';
 import { type Candidate, Estimate } from './estimate.ts';
 import { LEAST_RATE, type Traffic } from './limit-models.ts';
-import { acceptedRate, type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
+import { type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
+import { acceptedRate, type Pace, shareRefused } from './stamps.ts';
 
-/** A cycle that has ended. */
-export interface Overload {
-  /** The requests that are remembered, which are all those since `knownSince`. */
-  history: Stamp[];
-  knownSince: number;
-  startedAt: number;
-  /** The wait that the refusals cost. */
-  waitMs: number;
-}
-
-/** Refusals are counted over this many requests, to tell when they mount. */
-export const RECENT_REQUESTS = 64;
 /** Refusals are put down to chance only if their share is within these, and the most is judged on this many requests. */
 const NOISE = { least: 0.01, most: 0.4, requests: 8 };
 /** The share of a limit that is used. With no burst, it is lower each time that a pace which seemed safe is refused. */
@@ -55,13 +44,7 @@ function quantile(candidates: Candidate[], share: number): Candidate {
   return candidates.at(-1) as Candidate;
 }
 
-export class PaceSearch {
-  pace: Pace;
-  /** The average time that an accepted request takes. */
-  latencyMs = 0;
-  accepted = 0;
-  /** A request that is late must not be made up for, since the next would come too soon after it. */
-  isStrict = false;
+export class PaceSearch extends PaceControl {
   #estimate: Estimate | undefined;
   /** About the longest that a refusal takes. */
   #refusalMs = 0;
@@ -78,12 +61,8 @@ export class PaceSearch {
   #last: { pace: Pace; rate: number; agreed: number };
 
   constructor(pace: Pace) {
-    this.pace = pace;
+    super(pace);
     this.#last = { pace, rate: 0, agreed: 0 };
-  }
-
-  get isLimited(): boolean {
-    return (this.pace.atOnce ?? this.pace.perSecond) !== undefined;
   }
 
   get gapMs(): number {
@@ -98,21 +77,12 @@ export class PaceSearch {
     return (atOnce * SECOND) / Math.max(1, this.latencyMs);
   }
 
-  countAccepted(latencyMs: number): void {
-    this.latencyMs += (latencyMs - this.latencyMs) / Math.min(++this.accepted, 30);
+  protected get noise(): number {
+    return this.#estimate?.noise ?? 0;
   }
 
-  /** `stamps` are the cycle's, up to the latest refusal. It takes fewer once there is a limit, or if each one costs a wait. */
-  haveRefusalsMounted(stamps: Stamp[], costsWait: boolean, hasLoadShown: boolean): boolean {
-    const recent = stamps.slice(-RECENT_REQUESTS);
-    const refused = recordsRefused(recent);
-    const byChance = Math.round((this.#estimate?.noise ?? 0) * RECENT_REQUESTS);
-    const isStaying = this.pace === this.#last.pace && this.#last.agreed > 0;
-    if (this.isLimited) return costsWait || refused > byChance + Number(isStaying);
-    if (byChance > 0)
-      return refused > byChance + 3 * Math.sqrt(byChance) || shareRefused(recent) * recent.length > RECENT_REQUESTS / 2;
-    if (costsWait) return recordsRefused(stamps.filter(({ refusal }) => !refusal?.isRepeat)) >= 3;
-    return hasLoadShown && refused > RECENT_REQUESTS / 10;
+  protected override get isStaying(): boolean {
+    return this.pace === this.#last.pace && this.#last.agreed > 0;
   }
 
   riseIfDue(sentAt: number): void {
@@ -129,8 +99,7 @@ export class PaceSearch {
     rise.growth = Math.min(GROWTH.most, rise.growth * 2 ** rounds);
   }
 
-  /** For the time from when refusals mount until `fall`. */
-  undoRise(): void {
+  override undoRise(): void {
     this.#risenTo = this.pace;
     if (this.isLimited && this.#last.rate > 0) this.pace = this.#last.pace;
   }

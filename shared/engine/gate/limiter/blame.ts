@@ -6,6 +6,8 @@ import { LRUCache } from 'lru-cache';
 const PASSED_OVER = { suspected: 2, blamedWithWait: 3, blamed: 6 };
 /** If so many first tries in a row have passed a record, there is no load to blame. */
 const FIRSTS_WITHOUT_LOAD = 4;
+/** Until one repeat has been accepted, only this many that are refused with no wait count as load. */
+const TELLING_REPEATS = 2;
 const MOST_RECORDS = 1000;
 
 interface Try {
@@ -29,6 +31,7 @@ export class Blame {
   /** By record, until it is accepted. */
   #groups: LRUCache<string, Group> | undefined;
   #latest: Group | undefined;
+  #repeatsRefused = 0;
   /** The latest few first tries that were accepted, since one was refused. */
   #firsts: { sentAt: number; endedAt: number }[] = [];
 
@@ -58,7 +61,9 @@ export class Blame {
 
     // If only first tries are ever accepted, or only repeats, the others are refused for what they are.
     const { first, repeat } = this.#accepted;
-    if (isRepeat ? repeat === 0 && !isSlowed : first === 0 && repeat > 0) return 'record';
+    if (!isRepeat && first === 0 && repeat > 0) return 'record';
+    if (isRepeat && repeat === 0 && (!isSlowed || (waitMs === 0 && ++this.#repeatsRefused > TELLING_REPEATS)))
+      return 'record';
     if (group.passedOver >= (waitMs > 0 ? PASSED_OVER.blamedWithWait : PASSED_OVER.blamed)) return 'record';
     // The server said that it would be ready, and has refused no other record.
     if (isRepeat && waitMs > 0 && group.size <= 1) return 'record';

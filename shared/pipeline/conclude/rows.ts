@@ -17,7 +17,7 @@ import type { Task } from '../task.ts';
 /** The output holds the responses themselves, as a ZIP does. */
 export const rowsAreBodies = ({ output, then }: Job): boolean => !then && FORMATS[output.format].holdsBodies === true;
 
-/** Gives a row's JSON, or undefined if the row is the item as it came. */
+/** Its function gives the JSON of the row for what `scope` then holds. Undefined if the job has no `row`. */
 function rowMaker(row: Job['output']['row'], scope: Scope): (() => Eventually<string>) | undefined {
   if (!row) return undefined;
   if (row instanceof Expression) return () => andThen(row.evaluate(scope), jsonOf);
@@ -34,7 +34,7 @@ function rowMaker(row: Job['output']['row'], scope: Scope): (() => Eventually<st
 
 const jsonOf = (value: unknown): string => JSON.stringify(value ?? null);
 
-function tagIn(scope: Scope, unique: Expression, { incremental, given }: RowOptions): Eventually<string> {
+function tagFor(scope: Scope, unique: Expression, { incremental, given }: RowOptions): Eventually<string> {
   const values = mapInTurn([unique, incremental?.value], (each) => each?.evaluate(scope)) as Eventually<Json[]>;
   return andThen(values, ([key = null, change = null]) => tagOf(key, incremental, change, given?.windowEnd));
 }
@@ -52,7 +52,7 @@ function pickedRows(
     makeRow ? makeRow() : items ? items.textAt(place) : jsonOf(scope.result);
   const taggedRowAt = (place: number): Eventually<string> =>
     unique
-      ? andThen(tagIn(itemScope, unique, options), (tag) => andThen(rowAt(place), (json) => tagged(tag, json)))
+      ? andThen(tagFor(itemScope, unique, options), (tag) => andThen(rowAt(place), (json) => tagged(tag, json)))
       : rowAt(place);
   const rows = mapInTurn(items?.values ?? [null], (item, place) => {
     if (items) itemScope.item = item;

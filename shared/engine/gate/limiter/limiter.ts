@@ -159,9 +159,11 @@ export class Limiter {
     }
     if (!cause) return false;
     if (cause === 'load') this.#refuse(stamp, now, answer);
-    // A request that says nothing of the load takes none of the pace either.
-    else this.#nextAt -= this.#control.gapMs;
-    if (cause !== 'load') this.#forgetSuspects(record);
+    else {
+      // A request that says nothing of the load takes none of the pace either.
+      this.#nextAt -= this.#control.gapMs;
+      this.#forgetSuspects(record);
+    }
     return (cause !== 'record' || this.#streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now);
   }
 

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { folderLedger } from '../adapters/fs/ledger.ts';
 import { findRun, isReplay, readSummary } from '../adapters/fs/run-folder/identity.ts';
-import { lockFolder, type Unlock } from '../adapters/fs/run-folder/lock.ts';
+import { LOCK_POLL_MS, lockFolder, type Unlock } from '../adapters/fs/run-folder/lock.ts';
 import type { Summary } from '../contracts/messages.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Access } from '../core/ports.ts';
@@ -10,8 +10,6 @@ import { statusOf, stopRun } from '../engine/index.ts';
 import { runToEnd } from './local-runtime.ts';
 import { localFiles } from './run-spec.ts';
 import { holdsStreams } from './streams/folder.ts';
-
-const LOCK_POLL_MS = 100;
 
 /** A stopped run sends nothing, but one that is still reading its input checks that the job's secrets exist. */
 const WITHOUT_SECRETS: Access = {

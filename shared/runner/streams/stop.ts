@@ -4,7 +4,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findRun, isReplay, readSummary } from '../../adapters/fs/run-folder/identity.ts';
-import { lockFolder } from '../../adapters/fs/run-folder/lock.ts';
+import { LOCK_POLL_MS, lockFolder } from '../../adapters/fs/run-folder/lock.ts';
 import type { Summary } from '../../contracts/messages.ts';
 import { UsageError } from '../../core/errors.ts';
 import { stoppedBeforeStart } from '../../engine/streams/unstarted.ts';
@@ -14,8 +14,6 @@ import { stopLocally } from '../stop.ts';
 import { readPlan, type StreamsPlan, stopFile, streamsIn, writeSummary } from './folder.ts';
 import { keepForChildren } from './parent-rows.ts';
 import { handOver } from './turns.ts';
-
-const LOCK_POLL_MS = 100;
 
 const stopEach = (dir: string, { selected }: StreamsPlan) =>
   Promise.all(

@@ -8,7 +8,7 @@ import { makeFolder, replaceFile } from '../../adapters/fs/durable.ts';
 import { layoutOf } from '../../adapters/fs/layout.ts';
 import { folderLedger } from '../../adapters/fs/ledger.ts';
 import { readIdentity } from '../../adapters/fs/run-folder/identity.ts';
-import { lockFolder, type Unlock } from '../../adapters/fs/run-folder/lock.ts';
+import { LOCK_POLL_MS, lockFolder, type Unlock } from '../../adapters/fs/run-folder/lock.ts';
 import { DEFAULT_STATE } from '../../adapters/fs/state-folder.ts';
 import type { Summary } from '../../contracts/messages.ts';
 import { UsageError } from '../../core/errors.ts';
@@ -24,7 +24,6 @@ import { handOverFile } from './cut-short.ts';
 import { hasBegun, stopFile, waitingFile, writeJson } from './folder.ts';
 import type { StreamsSpec } from './stream-spec.ts';
 
-const LOCK_POLL_MS = 100;
 const OVERTAKEN =
   'Another run began while this one was cut short, so no child that writes gets these rows, and since stays. A later run passes on those that the other has not.';
 

@@ -5,6 +5,9 @@ import { open, stat } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { hasCode } from '../durable.ts';
 
+/** How often to try again for a folder that another process holds. */
+export const LOCK_POLL_MS = 100;
+
 export type Unlock = () => Promise<void>;
 
 const O_EXLOCK = 0x20;

@@ -1,5 +1,3 @@
-import { LRUCache } from 'lru-cache';
-
 /** A shorter piece of a URL is a word such as `services`, not a key. */
 const SHORTEST_PIECE = 6;
 export const looksLikeKey = (text: string): boolean => text.length >= SHORTEST_PIECE && !/^[a-z_-]{0,15}$/.test(text);
@@ -25,7 +23,8 @@ export function base64FormsOf(secret: string): [name: string, text: string][] {
   return forms;
 }
 
-function findPieces(secret: string): [name: string, text: string][] {
+/** The forms and parts of a secret that a server may echo by themselves, each with a name for it. */
+export function piecesOf(secret: string): [name: string, text: string][] {
   const url = /^https?:/i.test(secret) ? URL.parse(secret) : undefined;
   const parts = url
     ? [...url.pathname.split('/'), ...url.searchParams.values()].filter(looksLikeKey).concat(url.password)
@@ -35,8 +34,3 @@ function findPieces(secret: string): [name: string, text: string][] {
         .filter((part) => part !== secret && looksLikeKey(part) && !part.includes('-----'));
   return [...base64FormsOf(secret), ...parts.map((part, index): [string, string] => [`part ${index + 1}`, part])];
 }
-
-const pieces = new LRUCache<string, [name: string, text: string][]>({ max: 500, memoMethod: findPieces });
-
-/** The forms and parts of a secret that a server may echo by themselves, each with a name for it. */
-export const piecesOf = (secret: string): readonly [name: string, text: string][] => pieces.memo(secret);

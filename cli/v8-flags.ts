@@ -20,7 +20,9 @@ const HEAPS = {
   // With much less, requests in flight outlive the young generation, which costs time.
   usual: { young: 32 * MIB, roomy: 0 },
   // Files' buffers count against the heap's room, and with little room they force one full collection after another.
-  files: { young: 32 * MIB, roomy: 180 * MIB },
+  uploads: { young: 32 * MIB, roomy: 300 * MIB },
+  // A long download would fill all the room that it got.
+  downloads: { young: 32 * MIB, roomy: 180 * MIB },
   // Thousands of records are in flight.
   batches: { young: 64 * MIB, roomy: 300 * MIB },
 };
@@ -36,8 +38,8 @@ export function expectRecords(total = 0): void {
 export function sizeHeapFor(jobs: Job[]): void {
   recordsInRequest = Math.max(1, ...jobs.map(({ batch }) => batch?.size ?? 1));
   if (recordsInRequest > 1) heap = HEAPS.batches;
-  else if (jobs.some(({ request: { body }, response }) => body?.file || body?.multipart || response.as === 'file'))
-    heap = HEAPS.files;
+  else if (jobs.some(({ response }) => response.as === 'file')) heap = HEAPS.downloads;
+  else if (jobs.some(({ request: { body } }) => body?.file || body?.multipart)) heap = HEAPS.uploads;
 }
 
 /**

@@ -40,7 +40,12 @@ async function stateAfter(
   lane: LaneState,
   isDone?: true,
 ): Promise<LaneStageState> {
-  return { commits: before.commits + 1, counts: countsOf(lane.tally), isDone, lane: await work.store(lane) };
+  return {
+    commits: before.commits + 1,
+    counts: countsOf(lane.tally),
+    isDone,
+    lane: await work.store(lane, work.sizes.laneItemBytes),
+  };
 }
 
 function laneStoreOf(lease: Lease<LaneStageState>, runItem: RunItem, run: Run, lane: number, plan: Plan): LaneStore {

@@ -82,7 +82,7 @@ async function workPhase(lease: RunLease, run: Run, phase: Working): Promise<Pha
       run.hasUnusedIntent = false;
       if (isLogged) return;
       const replaced = saved;
-      saved = runtime.hasRoomyLedger ? { value: lane } : await work.store(lane);
+      saved = runtime.hasRoomyLedger ? { value: lane } : await work.store(lane, work.sizes.laneItemBytes);
       await lease.commit(withPhase({ ...phase, lane: saved, counts: countsOf(lane.tally) }), hasProgress);
       await work.drop(replaced);
     },

@@ -6,8 +6,9 @@ export const SIZES = Object.freeze({
   lane: 64,
   /** How many a lane may have if its run has too few records to share out, or must keep them in order. */
   widestLane: 256,
-  /** How long a few requests wait for others to share the commit that logs their intent, since each commit is paid for. */
-  groupCommitMs: 250,
+  /** Bounds on how long a request waits for others to share the commit that logs its intent. */
+  leastGroupMs: 10,
+  mostGroupMs: 250,
   /** How many lanes report to one ledger item. */
   groupLanes: 12,
   sliceRecords: 8192,
@@ -20,6 +21,8 @@ export const SIZES = Object.freeze({
   commitBytes: 8 * 2 ** 20,
   /** Past this, a blob costs less than the larger ledger write. */
   inlineBytes: 8 * 1024,
+  /** The same for a lane's state, which compresses well. POSTs wait for its commits, and a blob takes far longer. */
+  laneItemBytes: 24 * 1024,
   partsInItem: 16,
   mergeBlock: 512 * 1024,
   /** The merge holds two blocks each for about this many parts. Past that, the part that is needed last drops its own. */

@@ -43,9 +43,9 @@ export class WorkFiles {
   }
 
   /** The copy keeps later changes to `value` out of the item. */
-  async store<Value>(value: Value): Promise<Stored<Value>> {
+  async store<Value>(value: Value, mostBytes = this.sizes.inlineBytes): Promise<Stored<Value>> {
     const json = JSON.stringify(value);
-    return json.length <= this.sizes.inlineBytes
+    return json.length <= mostBytes
       ? { value: parseOwnJson<Value>(json) }
       : { blob: await this.add(Buffer.from(json)) };
   }

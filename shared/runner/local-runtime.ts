@@ -104,9 +104,11 @@ export async function runToEnd(
     sizes: {
       // Lanes would share one thread, and each would have to find an API's pace for itself.
       lane: Number.POSITIVE_INFINITY,
-      groupCommitMs: 10,
+      leastGroupMs: 3,
+      mostGroupMs: 10,
       // A file costs as much as appending this to the ledger many times over.
       inlineBytes: 64 * 1024,
+      laneItemBytes: 64 * 1024,
       // No read is paid for, and the merge holds dozens of blocks.
       mergeBlock: 128 * 1024,
     },

@@ -5,6 +5,7 @@ import { MINUTE } from '../../core/units.ts';
 import { jobAt } from '../../job/chain.ts';
 import type { LaterPermit, Permit, PreparedRequest, SendGate, SendPermit, Unsent } from '../../pipeline/stages.ts';
 import { LONGEST_WAIT } from '../../response/rate-limit.ts';
+import { CommitGroup } from '../lane/commit-group.ts';
 import type { LaneState } from '../lane/lane-state.ts';
 import { type LaneStore, stopReason } from '../lane/lane-store.ts';
 import { NEVER, type Waker } from '../lane/waker.ts';
@@ -29,9 +30,7 @@ export class LaneGate {
   /** The other lanes have yet to hear of a hold. */
   hasNewHold = false;
   readonly destinations: Destinations;
-  /** Since when the first of the requests that wait for the next commit has done so. */
-  waitingSince = 0;
-  #awaitingCommit: { ticket: Ticket; needsLog: boolean; letGo(): void }[] = [];
+  readonly group: CommitGroup;
   readonly #run: Run;
   readonly #state: LaneState;
   readonly #store: LaneStore;
@@ -52,6 +51,7 @@ export class LaneGate {
     this.destinations.expectsOthers = recordsChooseOrigin(run.job);
     this.destinations.hasOtherLanes = store.plan.lanes > 1;
     state.holds &&= mergeHolds(run.runtime.clock.now(), state.holds);
+    this.group = new CommitGroup(run.runtime.clock, run.sizes);
     this.#run = run;
     this.#state = state;
     this.#store = store;
@@ -60,11 +60,6 @@ export class LaneGate {
     this.#waits = new Waits(run.runtime.clock, () => this.#isShut);
     this.#admission = new Admission(this.destinations, run.runtime.clock, this.#waits);
     this.#jobRate = new JobRate(run, shared, this.#waits);
-  }
-
-  /** How many requests wait for a commit to log their intent. */
-  get awaitingCommit(): number {
-    return this.#awaitingCommit.length;
   }
 
   async acquire(ticket: Ticket, attempt: PreparedRequest): Promise<Permit> {
@@ -94,6 +89,7 @@ export class LaneGate {
     const needsCommit = needsLog || (job.order !== undefined && request.method !== 'GET');
     if (needsCommit && !(await this.#waits.for(ticket, (done) => this.#joinCommit(ticket, needsLog, done))))
       return later({});
+    const committedAt = needsCommit ? runtime.clock.now() : undefined;
     if (paced) {
       jobRate.noteReady(askedAt);
       slot = await jobRate.awaitSlot(ticket, attempt, paced, slot);
@@ -116,6 +112,7 @@ export class LaneGate {
     this.#shared.noteSent();
     ticket.isKeyed = isKeyed && request.idempotent;
     const release: SendPermit['release'] = (exchange, isRateLimited, waitMs) => {
+      if (committedAt !== undefined) this.group.noteAnswer(committedAt);
       if (waitMs > 0 && waitMs < LONGEST_WAIT) this.#hold(attempt, waitMs);
       const isExcused = admission.answer(ticket, destination, retry, exchange, isRateLimited, waitMs);
       this.leave(ticket);
@@ -159,15 +156,6 @@ export class LaneGate {
     this.#shared.hold(request, until);
   }
 
-  /** Marks the requests that wait for a commit as logged. Call the function that it gives once that commit is made. */
-  beginCommit(): () => void {
-    const waiting = this.#awaitingCommit.splice(0);
-    for (const { ticket, needsLog } of waiting) if (needsLog) ticket.loggedAt ??= this.#run.runtime.clock.now();
-    return () => {
-      for (const { letGo } of waiting) letGo();
-    };
-  }
-
   /** A slow commit can keep a request until too little time is left for its answer. */
   get #isShut(): boolean {
     const run = this.#run;
@@ -191,11 +179,7 @@ export class LaneGate {
   }
 
   #joinCommit(ticket: Ticket, needsLog: boolean, letGo: () => void): () => void {
-    if (this.#awaitingCommit.length === 0) this.waitingSince = this.#run.runtime.clock.now();
-    this.#awaitingCommit.push({ ticket, needsLog, letGo });
     this.#waker.wake();
-    return () => {
-      this.#awaitingCommit = this.#awaitingCommit.filter((each) => each.ticket !== ticket);
-    };
+    return this.group.join(ticket, needsLog, letGo);
   }
 }

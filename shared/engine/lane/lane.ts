@@ -215,12 +215,11 @@ class Lane {
   }
 
   #commitAt(): number {
-    const { awaitingCommit, waitingSince } = this.#gate;
+    const { group } = this.#gate;
     const isGroupComplete =
-      awaitingCommit > 0 && (awaitingCommit === this.#inFlight.size || this.#isPaced || this.#backlog.isHeldUp);
+      group.size > 0 && (group.size === this.#inFlight.size || this.#isPaced || this.#backlog.isHeldUp);
     if (this.#journal.isFull || isGroupComplete) return 0;
-    const groupAt = awaitingCommit > 0 ? waitingSince + this.#run.sizes.groupCommitMs : NEVER;
-    return Math.min(this.#committed.at + this.#run.commitEveryMs, groupAt, this.#failuresDueAt());
+    return Math.min(this.#committed.at + this.#run.commitEveryMs, group.dueAt, this.#failuresDueAt());
   }
 
   /** The other lanes count this one's failures only once they are committed. */
@@ -237,7 +236,7 @@ class Lane {
   }
 
   async #commit(): Promise<void> {
-    const letGroupGo = this.#gate.beginCommit();
+    const letGroupGo = this.#gate.group.beginCommit();
     const { hasNews } = this.#journal;
     const state = await this.#save();
     await this.#store.commit(state, hasNews);

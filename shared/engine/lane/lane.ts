@@ -29,6 +29,8 @@ const FAILURES_LINGER_MS = 250;
 const DESCRIBE_PACE_MS = 1000;
 /** How long a page waits for those that were read ahead to end. If they haven't, it waits again. */
 const EARLY_PAGES_END_MS = 100;
+/** Those pages are lost with the lease, so it is kept through the waits before a page's usual retries. */
+const LONGEST_IDLE_WITH_PAGES_MS = 5000;
 
 /** The state is not committed yet. Without `isDone`, the lane goes on under another lease. */
 export interface LaneEnd {
@@ -136,13 +138,20 @@ class Lane {
         return this.#end(stop || backlog.isEmpty || !backlog.isIdle(now) ? undefined : dueAt);
       const commitAt = this.#commitAt();
       // Rule: release-for-long-wait
-      const isIdle = inFlight.size === 0 && dueAt > Math.max(now, this.#busyAt + LONGEST_IDLE_MS);
+      const isIdle = inFlight.size === 0 && dueAt > Math.max(now, this.#busyAt + this.#longestIdleMs());
       if (now >= commitAt) this.#inBackground(this.#commit());
       else if (now >= this.#syncAt) this.#inBackground(this.#sync());
       else if (hasRoom && backlog.needsSlice(takeUpTo)) this.#inBackground(backlog.loadSlice());
       else if (isIdle) return this.#end(dueAt);
       else await this.#waker.sleep(Math.min(commitAt, this.#syncAt, stop ? NEVER : hasRoom ? dueAt : deadline));
     }
+  }
+
+  #longestIdleMs(): number {
+    const run = this.#run;
+    return this.#readAhead.holdsPages && !mustLeave(run, longestAttemptMs(run) + 2 * LONGEST_IDLE_WITH_PAGES_MS)
+      ? LONGEST_IDLE_WITH_PAGES_MS
+      : LONGEST_IDLE_MS;
   }
 
   #startTasks(takeUpTo: number, stop: string | undefined): void {

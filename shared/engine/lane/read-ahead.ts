@@ -12,10 +12,15 @@ import { Cutoff } from '../../transport/cutoff.ts';
 import type { Journal } from './journal.ts';
 import { NEVER } from './waker.ts';
 
-/** With a known total, pages that have come may wait behind a slow one, this many for each in flight. */
-const HELD_PER_REQUEST = 3;
+/**
+ * With a known total, pages that have come may wait behind a slow one, this many for each in flight. They may all be
+ * for nothing if the list has changed before, or the slow one keeps failing.
+ */
+const HELD_PER_REQUEST = { usual: 32, atRisk: 3 };
 const PAGES_PER_RISE = 50;
 const MOST_HELD_BYTES = 64 * MIB;
+/** About what a page holds besides its body. */
+const PAGE_BYTES = 8 * 1024;
 const TOO_MANY_REQUESTS = 429;
 
 export interface Prefetch {
@@ -35,18 +40,53 @@ interface Sequence {
   window: number;
   /** The window's limit. It falls with each refusal, and rises slowly. */
   ceiling: number;
-  /** It doesn't ask for more until the awaited page has come. */
-  isPaused: boolean;
+  /** It doesn't ask for more until that has come. */
+  pausedFor: 'anyPage' | 'awaitedPage' | undefined;
+  /** Of the awaited page. */
+  retries: number;
   /** A later page has been in flight during the awaited one's latest try. */
   hasOverlapped: boolean;
-  readonly pages: Map<number, Prefetch>;
+  /** A cursor has been foreseen wrongly. */
+  hasMissed: boolean;
+  readonly pages: EarlyPages;
+}
+
+/** A sequence's early requests, by page number. */
+class EarlyPages {
+  readonly all = new Map<number, Prefetch>();
+  readonly inFlight = new Set<Prefetch>();
+  /** No page between the awaited one and this is missing. */
+  #firstGap = 0;
+
+  firstMissing(from: number): number {
+    this.#firstGap = Math.max(this.#firstGap, from);
+    while (this.all.has(this.#firstGap)) this.#firstGap++;
+    return this.#firstGap;
+  }
+
+  add(prefetch: Prefetch): void {
+    this.all.set(prefetch.task.page, prefetch);
+    this.inFlight.add(prefetch);
+  }
+
+  remove(prefetch: Prefetch): void {
+    this.all.delete(prefetch.task.page);
+    this.inFlight.delete(prefetch);
+  }
+
+  /** Removes one that is to be asked for again. */
+  forget(prefetch: Prefetch): void {
+    this.remove(prefetch);
+    this.#firstGap = Math.min(this.#firstGap, prefetch.task.page);
+  }
 }
 
 const NOT_NEEDED = new RecordError('stopped', 'The page is not needed.');
 
 const keyOf = ({ index, path }: Task): string => `${index}/${path}`;
 const isSame = (a: Concealed | undefined, b: Concealed | undefined): boolean => JSON.stringify(a) === JSON.stringify(b);
-const bytesOf = ({ page }: Prefetch): number => page?.exchange?.content?.bytes.length ?? 0;
+const bytesOf = ({ page }: Prefetch): number =>
+  page?.exchange ? PAGE_BYTES + (page.exchange.content?.bytes.length ?? 0) : 0;
 
 export class ReadAhead {
   readonly #sequences = new Map<string, Sequence>();
@@ -59,14 +99,21 @@ export class ReadAhead {
     this.#journal = journal;
   }
 
+  get holdsPages(): boolean {
+    return this.#heldBytes > 0;
+  }
+
   /** Follows a task's outcome. */
   update(task: Task, outcome: Completed): void {
     const ahead = outcome.kind === 'continued' && this.#concurrency > 1 ? outcome.ahead : undefined;
     if (!ahead && this.#sequences.size === 0) return;
     const key = keyOf(task);
     const before = this.#sequences.get(key);
-    if (outcome.kind === 'continued' && outcome.next.page === task.page) return;
     const next = outcome.kind === 'continued' ? outcome.next : undefined;
+    if (next?.page === task.page) {
+      if (before) before.retries = next.retries;
+      return;
+    }
     const wasForeseen =
       ahead &&
       !ahead.hasShifted &&
@@ -78,28 +125,34 @@ export class ReadAhead {
     const most = Math.min(ahead.most ?? NEVER, this.#concurrency - 1);
     const ceiling = Math.min(most, (before?.ceiling ?? most) + 1 / PAGES_PER_RISE);
     const window = Math.floor(Math.min(ceiling, !before ? most : wasForeseen ? before.window + 1 : before.window / 2));
-    const pages = before?.pages ?? new Map();
-    this.#sequences.set(key, { next, ahead, window, ceiling, isPaused: false, hasOverlapped: false, pages });
+    const hasMissed = before !== undefined && (before.hasMissed || !wasForeseen);
+    const pages = before?.pages ?? new EarlyPages();
+    this.#sequences.set(key, {
+      next,
+      ahead,
+      window,
+      ceiling,
+      pausedFor: undefined,
+      retries: 0,
+      hasOverlapped: false,
+      hasMissed,
+      pages,
+    });
   }
 
   /** A page to ask for now, if there is one. */
   take(): Prefetch | undefined {
     if (this.#sequences.size === 0 || this.#heldBytes > MOST_HELD_BYTES || BODIES.isShort) return undefined;
     for (const sequence of this.#sequences.values()) {
-      const { next, ahead, window, isPaused, pages } = sequence;
-      if (isPaused) continue;
+      const { next, ahead, window, pausedFor, retries, hasMissed, pages } = sequence;
+      if (pausedFor || pages.inFlight.size >= window) continue;
+      const held = HELD_PER_REQUEST[hasMissed || retries > 1 ? 'atRisk' : 'usual'];
       // Without a total, each page beyond the window could be one more past the end.
-      const reach = Math.min(ahead.count, ahead.most === undefined ? HELD_PER_REQUEST * window : window);
-      let [inFlight, wanted] = [0, 0];
-      for (let at = reach; at >= 1; at--) {
-        const prefetch = pages.get(next.page + at);
-        if (!prefetch) wanted = at;
-        else if (!prefetch.page) inFlight++;
-      }
-      if (wanted === 0 || inFlight >= window) continue;
-      const task = { ...next, page: next.page + wanted, cursor: ahead.cursorAt(wanted) };
-      const prefetch = { task, cutoff: new Cutoff() };
-      pages.set(task.page, prefetch);
+      const reach = Math.min(ahead.count, ahead.most === undefined ? held * window : window);
+      const page = pages.firstMissing(next.page + 1);
+      if (page > next.page + reach) continue;
+      const prefetch = { task: { ...next, page, cursor: ahead.cursorAt(page - next.page) }, cutoff: new Cutoff() };
+      pages.add(prefetch);
       sequence.hasOverlapped = true;
       return prefetch;
     }
@@ -110,12 +163,11 @@ export class ReadAhead {
     prefetch.page = page;
     const sequence = this.#sequences.get(keyOf(prefetch.task));
     if (prefetch.isDropped || !page.exchange) this.#discard(prefetch);
-    if (!sequence || sequence.pages.get(prefetch.task.page) !== prefetch) return;
+    if (!sequence?.pages.inFlight.delete(prefetch)) return;
     this.#heldBytes += bytesOf(prefetch);
     if (page.wasTooMany) sequence.window = sequence.ceiling = Math.max(0, sequence.window - 1);
-    if (page.exchange) return;
-    sequence.pages.delete(prefetch.task.page);
-    sequence.isPaused = true;
+    if (!page.exchange) sequence.pages.forget(prefetch);
+    if (sequence.pausedFor !== 'awaitedPage') sequence.pausedFor = page.exchange ? undefined : 'anyPage';
   }
 
   /** Hands over the early request for a task's page, if there is one. */
@@ -123,9 +175,9 @@ export class ReadAhead {
     const sequence = this.#sequences.size > 0 ? this.#sequences.get(keyOf(task)) : undefined;
     if (!sequence) return undefined;
     const { pages } = sequence;
-    const prefetch = pages.get(task.page);
-    pages.delete(task.page);
-    sequence.hasOverlapped = [...pages.values()].some(({ page }) => !page);
+    const prefetch = pages.all.get(task.page);
+    if (prefetch) pages.remove(prefetch);
+    sequence.hasOverlapped = pages.inFlight.size > 0;
     if (prefetch) this.#heldBytes -= bytesOf(prefetch);
     return prefetch;
   }
@@ -135,7 +187,7 @@ export class ReadAhead {
     const sequence = this.#sequences.get(keyOf(task));
     if (!sequence?.hasOverlapped || request?.status !== TOO_MANY_REQUESTS) return false;
     sequence.window = sequence.ceiling = Math.max(0, sequence.window - 1);
-    sequence.isPaused = true;
+    sequence.pausedFor = 'awaitedPage';
     this.#journal.addUnused(task, request);
     return true;
   }
@@ -147,13 +199,13 @@ export class ReadAhead {
   }
 
   #dropAll({ pages }: Sequence): void {
-    for (const prefetch of pages.values()) {
+    for (const prefetch of pages.all.values()) {
+      pages.forget(prefetch);
       prefetch.isDropped = true;
       prefetch.cutoff.cut(NOT_NEEDED);
       this.#heldBytes -= bytesOf(prefetch);
       this.#discard(prefetch);
     }
-    pages.clear();
   }
 
   #discard({ task, page }: Prefetch): void {

@@ -42,6 +42,8 @@ export interface Learned {
   firstFields?: string;
   /** Whether a new page has begun with the same id as the one before it. Undefined until two have been compared. */
   reusesIds?: boolean;
+  /** While pages are read ahead: the last of the last page's `Items.keys`. */
+  lastKey?: number;
   /** The latest items, to know them if they come again. As text, it is their checksums. */
   tail?: Tail | string;
   /** For offsets and page numbers: the one that paging began at. */

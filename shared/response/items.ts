@@ -70,6 +70,12 @@ export class Items {
     return text === '' ? undefined : { first: crc32(JSON.stringify(values[0] ?? null)), all: checksum };
   }
 
+  /** A checksum of each item's id, or its identity if there are no ids that tell the items apart. */
+  get keys(): number[] {
+    const { values, text } = this.#ids;
+    return text === '' ? this.identities : values.map(checksumOf);
+  }
+
   /** Each item's `identityOf`, or the checksum of all of it if those don't tell the page's items apart. */
   get identities(): number[] {
     if (!this.#identities) {

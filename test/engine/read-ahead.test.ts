@@ -80,6 +80,24 @@ test.each([2, 5, 9])('an item that is deleted or added at request %i loses and d
   }
 });
 
+test.each([
+  [{ type: 'link' }, itemsOf],
+  [{ type: 'link' }, (ids) => ids.map((n) => ({ n }))],
+  [{ type: 'page', total: '20' }, itemsOf],
+])('%j loses no item to a new one that comes after the later pages were read (%#)', async (paging, rowsOf) => {
+  const list = range(18);
+  const laterCame = Promise.withResolvers<void>();
+  const api = await serve(async ({ query, n }) => {
+    const page = Number(query.get('page') ?? 1);
+    if (n === 3) laterCame.resolve();
+    if (page === 2) await laterCame.promise.then(() => list.unshift(-1));
+    const link = `<?page=${page + 1}>; rel="next", <?page=4>; rel="last"`;
+    return { headers: page < 4 ? { link } : {}, json: { data: rowsOf(list.slice(5 * page - 5, 5 * page)) } };
+  });
+  const { rows } = await runJob({ request: { url: api.url }, response: { items: 'body.data' }, paging });
+  expect(rows).toEqual(expect.arrayContaining(rowsOf(range(18))));
+});
+
 test('pages that were read ahead and not used count as requests', async () => {
   // The failure waits for all eight requests, or it could cut one off before the server has seen it.
   const allCame = Promise.withResolvers<void>();

@@ -84,11 +84,15 @@ export async function nextPage(
     throw new RecordError('paging', `There are more than ${MAX_PAGES} pages. To allow more, set paging.maxPages.`);
   }
   learnIds(learned, page, skip < count);
+  const ahead = mayReadAhead(evidence, move.ahead);
+  // A new item pushes old ones onto the next page, which lacks them if it was read before that. No total need show it.
+  const keys = ahead && !learned.reusesIds ? page.items?.keys : undefined;
+  learned.lastKey = keys?.at(-1);
   const hasShifted =
     skip > 0 ||
+    keys?.some((key) => key === before.lastKey) ||
     learned.total !== before.total ||
     learned.totalPages !== before.totalPages ||
     learned.last?.at !== before.last?.at;
-  const ahead = mayReadAhead(evidence, move.ahead);
   return { skip, warning, next: { cursor: next, seen: move.seen, learned }, ahead, hasShifted };
 }

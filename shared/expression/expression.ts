@@ -4,6 +4,7 @@ import { follow, THROUGH_LIST } from '../core/json.ts';
 import { BUDGET, type Budget, budgetFor, checkBudgetAtEachNode, LimitError, MAX_VALUES } from './budget.ts';
 import { checkExpression, type Place } from './checks.ts';
 import { type Compiled, compileExpression } from './compiled/compile.ts';
+import { OUT_OF_TIME } from './compiled/evaluation.ts';
 import { BINDINGS } from './functions/added.ts';
 import { registerAll } from './functions/index.ts';
 import { onlySigns } from './functions/signing.ts';
@@ -35,6 +36,8 @@ export class ExpressionSyntaxError extends UsageError {}
 const MAX_DEPTH = 1000;
 /** What an evaluation may take without using up its budget: about ten times what one with no loop needs. */
 const FREE_MS = { each: 0.1, perNode: 0.01 };
+/** How long the compiled form, which can't pause, may run: at once, and then in a turn of the event loop that it has to itself. */
+const COMPILED_MS = { atOnce: 50, inTurn: 1000 };
 
 const isLarge = (value: unknown): boolean =>
   typeof value === 'string' ? value.length > 1000 : typeof value === 'object' && value !== null;
@@ -124,10 +127,24 @@ export class Expression {
     const budget = budgetFor(scope.result);
     budget.start(this.#freeMs);
     try {
-      return keep(this.#compiled(scope, budget), budget);
+      return keep(this.#compiled(scope, budget, COMPILED_MS.atOnce), budget);
     } catch (error) {
-      return error instanceof LimitError ? Promise.reject(this.#failure(error, scope)) : this.interpret(scope);
+      return error === OUT_OF_TIME ? this.#inTurn(this.#compiled, scope, budget) : this.#fallBack(error, scope);
     }
+  }
+
+  /** A large list needs more time, and JSONata would need many times as much. */
+  async #inTurn(compiled: Compiled, scope: Scope, budget: Budget): Promise<unknown> {
+    try {
+      await budget.check();
+      return await keep(compiled(scope, budget, COMPILED_MS.inTurn), budget);
+    } catch (error) {
+      return this.#fallBack(error, scope);
+    }
+  }
+
+  #fallBack(error: unknown, scope: Scope): Promise<unknown> {
+    return error instanceof LimitError ? Promise.reject(this.#failure(error, scope)) : this.interpret(scope);
   }
 
   /** Its value by JSONata's own evaluator, which is slow, but runs everything and can pause. */

@@ -1,4 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
+import { rawJSON } from '../../shared/core/raw-json.ts';
 import { Expression, type Scope } from '../../shared/expression/expression.ts';
 
 const evaluate = async (source: string, scope: Scope) => new Expression(source, 'row').evaluate(scope);
@@ -41,12 +42,29 @@ test('the rows of a response share one budget, and the next response has its own
   expect(await lookUp.evaluate({ ...response(numbers(100)), item: 7 })).toBe(7);
 });
 
-test('a long evaluation is handed to JSONata, so the event loop turns meanwhile', async () => {
+test('a long evaluation waits its turn, so the event loop turns meanwhile', async () => {
   useClock(1);
   let hasTurned = false;
   setImmediate(() => (hasTurned = true));
   expect(await evaluate('$count(body.$keys($))', response(Array(200).fill({ a: 1 })))).toBe(200);
   expect(hasTurned).toBe(true);
+});
+
+test.each([
+  ['body^(>n)[0].n', 29_999],
+  ['body{ kind: $count(n) }', { a: 15_000, b: 15_000 }],
+  ['$count(body[id > 5])', 30_000],
+])('%s on a long list is not left to JSONata', async (source, wanted) => {
+  const id = rawJSON('12345678901234567890');
+  const expression = new Expression(source, 'row');
+  const interpret = vi.spyOn(expression, 'interpret');
+  const scope = response(numbers(30_000).map((n) => ({ id, n, kind: 'ab'[n % 2] })));
+  // The first try runs out of time.
+  useClock(100);
+  const evaluation = expression.evaluate(scope);
+  expect(evaluation).toBeInstanceOf(Promise);
+  useClock(0);
+  expect([await evaluation, interpret.mock.calls.length]).toEqual([wanted, 0]);
 });
 
 test('a look-up by a key does not read the whole list for each row', async () => {

@@ -102,7 +102,8 @@ export function functionNamed(name: string): NamedFunction | undefined {
       result.catch(() => {});
       giveUp();
     }
-    evaluation.spend(1 + (Array.isArray(result) ? result.length : stepsFor(result)));
+    if (Array.isArray(result)) evaluation.spend(result.length);
+    else evaluation.spendTime(stepsForOne(result));
     return result;
   };
   known.set(name, { invoke, arity: definition.implementation.length });

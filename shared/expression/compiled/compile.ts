@@ -219,8 +219,8 @@ function compile(node: Node = giveUp()): Closure {
   return (input, evaluation, frame) => unwrap(whole(input, evaluation, frame));
 }
 
-/** Throws if JSONata must do this evaluation: because it fails, is long, or meets something rare. */
-export type Compiled = (scope: unknown, budget: Budget) => unknown;
+/** Throws if JSONata must do this evaluation: because it fails, or meets something rare. Past `mostMs` it throws `OUT_OF_TIME`. */
+export type Compiled = (scope: unknown, budget: Budget, mostMs: number) => unknown;
 
 /** Undefined if the expression has something that only JSONata can run. */
 export function compileExpression(root: SyntaxNode): Compiled | undefined {
@@ -233,7 +233,7 @@ export function compileExpression(root: SyntaxNode): Compiled | undefined {
     return undefined;
   try {
     const closure = compile(root);
-    return (scope, budget) => closure(scope, new Evaluation(scope, budget, SYNCHRONOUS), undefined);
+    return (scope, budget, mostMs) => closure(scope, new Evaluation(scope, budget, mostMs, SYNCHRONOUS), undefined);
   } catch {
     return undefined;
   }

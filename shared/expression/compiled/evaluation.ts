@@ -1,8 +1,7 @@
-// One evaluation of a compiled expression. It can't pause, so it gives up when it gets long, and JSONata starts again.
+// One evaluation of a compiled expression. It can't pause, so it gives up when it gets long.
 import type { Allowance, Budget } from '../budget.ts';
 import { builtInEnvironment, type Focus } from '../functions/built-ins.ts';
 
-const MAX_MS = 50;
 /** Below JSONata's limit on the length of a list, so that only JSONata enforces that. */
 const MAX_STEPS = 5_000_000;
 const STEPS_PER_CHECK = 256;
@@ -10,6 +9,7 @@ const STEPS_PER_CHECK = 256;
 const CALLS_PER_CHECK = 8;
 
 const GAVE_UP = new Error('this is left to JSONata');
+export const OUT_OF_TIME = new Error('this takes longer than it was given');
 
 /** Leaves the expression, or this evaluation of it, to JSONata, which also words every error. */
 export function giveUp(): never {
@@ -33,13 +33,15 @@ export class Evaluation implements Allowance {
   /** How many of the expression's own functions are being called. */
   depth = 0;
   readonly #budget: Budget;
+  readonly #mostMs: number;
   #steps = 0;
   #checkAt = STEPS_PER_CHECK;
   #timestamp: Date | undefined;
 
-  constructor(root: unknown, budget: Budget, synchronous: Focus['synchronous']) {
+  constructor(root: unknown, budget: Budget, mostMs: number, synchronous: Focus['synchronous']) {
     this.root = root;
     this.#budget = budget;
+    this.#mostMs = mostMs;
     this.synchronous = synchronous;
   }
 
@@ -49,14 +51,20 @@ export class Evaluation implements Allowance {
     if (this.#steps >= this.#checkAt) this.check();
   }
 
+  /** For work that makes no list longer, and so only brings the next look at the clock nearer. */
+  spendTime(steps: number): void {
+    this.#checkAt -= steps;
+    if (this.#steps >= this.#checkAt) this.check();
+  }
+
   /** Comes before a function's call, so that one with large arguments is timed. */
   spendOnCall(steps: number): void {
-    this.#checkAt -= STEPS_PER_CHECK / CALLS_PER_CHECK;
-    this.spend(steps);
+    this.spendTime(steps + STEPS_PER_CHECK / CALLS_PER_CHECK);
   }
 
   check(): undefined {
-    if (this.#steps > MAX_STEPS || this.#budget.readClock() > MAX_MS) giveUp();
+    if (this.#steps > MAX_STEPS) giveUp();
+    if (this.#budget.readClock() > this.#mostMs) throw OUT_OF_TIME;
     this.#checkAt = this.#steps + STEPS_PER_CHECK;
   }
 

@@ -1,7 +1,7 @@
 // JSONata's rules for lists: how they are looked into, flattened, filtered, grouped and sorted.
 import { ownValue } from '../../core/json.ts';
 import { definitionOf } from '../functions/built-ins.ts';
-import { type Closure, type Evaluation, type Frame, giveUp } from './evaluation.ts';
+import { type Closure, type Evaluation, giveUp } from './evaluation.ts';
 
 /** A list with JSONata's marks. A `sequence` is a list of results, and `cons` was written as `[…]` in a path. */
 export type List = unknown[] & { sequence?: boolean; keepSingleton?: boolean; cons?: boolean };
@@ -125,31 +125,28 @@ export const grouped =
     return object;
   };
 
-/** JSONata's merge sort. Another would give another order where the comparison isn't consistent. */
-export function mergeSort(list: List, isAfter: (left: unknown, right: unknown) => unknown): List {
-  if (list.length <= 1) return list;
-  const middle = Math.floor(list.length / 2);
-  const [left, right] = [mergeSort(list.slice(0, middle), isAfter), mergeSort(list.slice(middle), isAfter)];
-  const merged: List = [];
-  let [one, other] = [0, 0];
-  while (one < left.length && other < right.length)
-    merged.push(isAfter(left[one], right[other]) ? right[other++] : left[one++]);
-  return merged.concat(left.slice(one), right.slice(other));
-}
-
 /** `^(…)`. A member that lacks a term goes last. */
 export function sortedBy(terms: { descending: boolean; term: Closure }[]): Closure {
-  function isAfter(left: unknown, right: unknown, evaluation: Evaluation, frame: Frame | undefined): boolean {
-    evaluation.spend(terms.length);
-    for (const { descending, term } of terms) {
-      const one = term(left, evaluation, frame);
-      const other = term(right, evaluation, frame);
+  function compare(left: unknown[], right: unknown[]): number {
+    for (let at = 0; at < terms.length; at++) {
+      const one = left[at];
+      const other = right[at];
       if (one === undefined && other === undefined) continue;
-      if (one === undefined || other === undefined) return one === undefined;
+      if (one === undefined || other === undefined) return one === undefined ? 1 : -1;
       if (typeof one !== typeof other || (typeof one !== 'string' && typeof one !== 'number')) giveUp();
-      if (one !== other) return one < (other as typeof one) === descending;
+      if (one !== other) return one < (other as typeof one) === terms[at]?.descending ? 1 : -1;
     }
-    return false;
+    return 0;
   }
-  return (list, evaluation, frame) => mergeSort(list as List, (left, right) => isAfter(left, right, evaluation, frame));
+  return (input, evaluation, frame) => {
+    const list = input as List;
+    if (list.length <= 1) return list;
+    // JSONata works out the terms again for each comparison.
+    const keyed = list.map((member) => ({ member, keys: terms.map(({ term }) => term(member, evaluation, frame)) }));
+    keyed.sort((left, right) => {
+      evaluation.spendTime(1);
+      return compare(left.keys, right.keys);
+    });
+    return keyed.map(({ member }) => member);
+  };
 }

@@ -2,7 +2,7 @@
 import type { JsonObject } from '../../core/json.ts';
 import type { LinearRegExp } from '../linear-regexp.ts';
 import { type Evaluation, giveUp } from './evaluation.ts';
-import { isPlainKey, isTruthy, type List, mergeSort, sequenceOf } from './sequences.ts';
+import { isPlainKey, isTruthy, type List, sequenceOf } from './sequences.ts';
 
 /** A function or a regular expression, as a value. */
 export type Callable = ((...values: unknown[]) => unknown) & { arity: number; regExp?: LinearRegExp };
@@ -31,7 +31,7 @@ function matchesIn(text: string, pattern: Callable, limit: number, evaluation: E
   let found = limit > 0 ? matchFrom(0, text, pattern) : undefined;
   while (found && matches.length < limit) {
     matches.push(found);
-    evaluation.spend(text.length);
+    evaluation.spendTime(text.length);
     found = found.end < text.length ? matchFrom(found.end, text, pattern) : undefined;
     if (found?.match === '') giveUp();
   }
@@ -109,6 +109,18 @@ function sift(this: Evaluation, object: JsonObject = giveUp(), test: Callable = 
   const kept = Object.entries(object).filter(([key, value]) => isTruthy(test(value, key, object), this));
   if (!kept.every(([key]) => isPlainKey(key))) giveUp();
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** JSONata's merge sort. Another would give another order where the comparison isn't consistent. */
+function mergeSort(list: List, isAfter: (left: unknown, right: unknown) => unknown): List {
+  if (list.length <= 1) return list;
+  const middle = Math.floor(list.length / 2);
+  const [left, right] = [mergeSort(list.slice(0, middle), isAfter), mergeSort(list.slice(middle), isAfter)];
+  const merged: List = [];
+  let [one, other] = [0, 0];
+  while (one < left.length && other < right.length)
+    merged.push(isAfter(left[one], right[other]) ? right[other++] : left[one++]);
+  return merged.concat(left.slice(one), right.slice(other));
 }
 
 export const SYNCHRONOUS: Record<string, (this: never, ...values: never[]) => unknown> = {

@@ -46,7 +46,7 @@ export function lambdaOf(names: unknown[], run: Closure): Closure {
   return (input, evaluation, outer) => {
     const lambda = (...values: unknown[]): unknown => {
       if (++evaluation.depth > MAX_CALL_DEPTH) giveUp();
-      evaluation.spend(1);
+      evaluation.spendTime(1);
       const result = run(input, evaluation, { names, values, outer });
       evaluation.depth--;
       return result instanceof TailCall ? result.value : result;

@@ -2,6 +2,7 @@
 import { follow, isObject, type Json, type JsonObject, THROUGH_LIST } from '../core/json.ts';
 import { isOneSlipApart } from '../core/nearest.ts';
 import type { Scope } from '../expression/expression.ts';
+import { columnsFitting } from '../job/columns.ts';
 import { pathText, type WatchedPath } from '../job/watched-paths.ts';
 
 /** The data that one task gave the job's expressions. */
@@ -45,22 +46,34 @@ function furthest(one: true | Miss | undefined, other: true | Miss): true | Miss
 }
 
 function inAnyCase(record: JsonObject, name: string): string {
-  const [only, another] = Object.keys(record).filter((key) => key.toLowerCase() === name.toLowerCase());
+  const [only, another] = columnsFitting(record, name);
   return only !== undefined && another === undefined ? only : name;
+}
+
+const MOST_RULED_OUT = 2000;
+/** For each name of a path, the data's names that it is no typo of. Responses mostly have the same ones, and comparing is slow. */
+const ruledOut = new WeakMap<string[], Set<string>[]>();
+
+function ruledOutFor(names: string[], depth: number): Set<string> {
+  const sets = ruledOut.get(names) ?? names.map(() => new Set<string>());
+  ruledOut.set(names, sets);
+  return sets[depth] as Set<string>;
 }
 
 /** Looks for a path under `start`, which its first name stands for. As in JSONata, it goes through lists. */
 function search({ names, beside, isInInput }: WatchedPath, start: unknown): (Miss & { meantValue?: Json }) | true {
   let miss: Miss & { meantValue?: Json } = { depth: 1 };
-  let compared = new Set<string>();
 
   function noteAbsence(holder: unknown, depth: number): void {
     miss.isAbsent = true;
     if (miss.meant || !isObject(holder)) return;
+    const unlike = ruledOutFor(names, depth);
     for (const key in holder) {
-      if (compared.has(key)) continue;
-      compared.add(key);
-      if (!isOneSlipApart(key, names[depth] as string)) continue;
+      if (unlike.has(key)) continue;
+      if (!isOneSlipApart(key, names[depth] as string)) {
+        if (unlike.size < MOST_RULED_OUT) unlike.add(key);
+        continue;
+      }
       if (beside.some((path) => path[depth] === key && names.slice(0, depth).every((name, at) => name === path[at])))
         continue;
       Object.assign(miss, { meant: pathText(names.with(depth, key)), meantValue: holder[key] });
@@ -70,7 +83,7 @@ function search({ names, beside, isInInput }: WatchedPath, start: unknown): (Mis
 
   function has(value: unknown, depth: number): boolean {
     if (depth === names.length) return true;
-    if (depth > miss.depth) [miss, compared] = [{ depth }, new Set()];
+    if (depth > miss.depth) miss = { depth };
     if (value === null || value === undefined) return false;
     if (Array.isArray(value)) return value.some((each) => has(each, depth));
     if (isObject(value)) {

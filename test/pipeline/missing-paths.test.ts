@@ -13,6 +13,12 @@ async function summaryFor(data: unknown[], keys: object, more: object = {}) {
 const column = (source: string) => ({ output: { row: { value: source } } });
 const next = (source: string) => ({ paging: { type: 'cursor', param: 'c', next: source } });
 
+test('a typo is noticed in a later response, after others had no such name', async () => {
+  const api = await inTurn({ json: { data: [{ id: 1 }], next: 'a' } }, { json: { data: [{ id: 2, email: 'a' }] } });
+  const job = { request: { url: api.url }, response, ...next('body.next'), ...column('item.emial') };
+  expect((await runJob(job)).summary.error?.message).toContain('Did you mean item.email?');
+});
+
 test('a slip is one letter or swap, and never a digit', () => {
   const near = ['emial email', 'actve active', 'nextCursor next_cursor', 'x-id XID', 'stat stet', 'tags tag', 'aab ab'];
   const far = ['line1 line2', 'line line2', 'a1b ab1', 'name note', 'x y', 'tag tagged'];

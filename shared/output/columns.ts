@@ -20,29 +20,38 @@ export function fixedColumns({ output: { row, emit, errors, flatten }, paging, t
 export const objectsIn = (rows: string): JsonObject[] =>
   parseOwnJson<Json[]>(`[${rows.replaceAll('\t', ',')}]`).map((row) => (isObject(row) ? row : { value: row }));
 
-const knownColumns = new WeakMap<string[], Set<string>>();
+const knownPlaces = new WeakMap<string[], Map<string, number>>();
 
-function setOf(columns: string[]): Set<string> {
-  const known = knownColumns.get(columns) ?? new Set(columns);
-  knownColumns.set(columns, known);
-  return known;
+function placesOf(columns: string[]): Map<string, number> {
+  const places = knownPlaces.get(columns) ?? new Map(columns.map((name, at) => [name, at]));
+  knownPlaces.set(columns, places);
+  return places;
 }
 
 export function addColumns(columns: string[], row: JsonObject): void {
-  const known = setOf(columns);
+  const places = placesOf(columns);
   for (const key of Object.keys(row)) {
-    if (known.has(key) || columns.length === MAX_COLUMNS) continue;
+    if (places.has(key) || columns.length === MAX_COLUMNS) continue;
     const name = columns.length === MAX_COLUMNS - 1 ? OVERFLOW : key;
-    columns.push(name);
-    known.add(name);
+    places.set(name, columns.push(name) - 1);
   }
 }
 
+/** Looking for a key that a row lacks is slow, so a wide table's cells are filled from the row's own keys. */
+const MOST_LOOKED_UP = 100;
+
 export function cellsOf(columns: string[], row: JsonObject): Json[] {
-  const cells = columns.map((name) => (ownValue(row, name) ?? null) as Json);
-  if (columns.length < MAX_COLUMNS) return cells;
-  const rest = Object.entries(row).filter(([key]) => key === OVERFLOW || !setOf(columns).has(key));
-  return cells.with(-1, rest.length > 0 ? Object.fromEntries(rest) : null);
+  if (columns.length <= MOST_LOOKED_UP) return columns.map((name) => (ownValue(row, name) ?? null) as Json);
+  const [places, isFull] = [placesOf(columns), columns.length === MAX_COLUMNS];
+  const cells = new Array<Json>(columns.length).fill(null);
+  const rest: [string, Json][] = [];
+  for (const key in row) {
+    const at = isFull && key === OVERFLOW ? undefined : places.get(key);
+    if (at === undefined) rest.push([key, row[key] as Json]);
+    else cells[at] = row[key] as Json;
+  }
+  if (isFull) cells[MAX_COLUMNS - 1] = rest.length > 0 ? Object.fromEntries(rest) : null;
+  return cells;
 }
 
 // The narrowest type that holds every value of a column without losing a digit.

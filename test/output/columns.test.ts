@@ -28,3 +28,15 @@ test('a row that the pattern matches changes no column and no type', () => {
   );
   expect(matched).toBeGreaterThan(30);
 });
+
+test.each([
+  [500, null],
+  [20_000, { _more: 4, k19999: 5 }],
+])('a sparse row has its cells in place among %i names', (count, last) => {
+  const columns: string[] = [];
+  addColumns(columns, JSON.parse('{"__proto__":0,"toString":0}'));
+  addColumns(columns, Object.fromEntries(Array.from({ length: count }, (_, at) => [`k${at}`, 0])));
+  const [sparse] = objectsIn('{"k300":3,"__proto__":false,"_more":4,"k19999":5}');
+  const wanted = columns.map((): any => null);
+  expect(cellsOf(columns, sparse)).toEqual(wanted.with(0, false).with(302, 3).with(-1, last));
+});

@@ -1,5 +1,5 @@
 // The types that `output.types` gives to columns, and how their values are held as whole numbers.
-import { type Json, textOf } from '../core/json.ts';
+import { type Json, mapStrings, textOf } from '../core/json.ts';
 import { DAY } from '../core/units.ts';
 import { chainOf } from '../job/chain.ts';
 import type { Job } from '../job/index.ts';
@@ -65,13 +65,19 @@ export function epochMicrosOf(value: Json): bigint | undefined {
   return Number.isNaN(time) ? undefined : BigInt(time) * 1000n + BigInt(fraction.padEnd(6, '0'));
 }
 
+/** Half of a character becomes U+FFFD, as it does in a column of text. DuckDB refuses a file whose JSON has one. */
+export function storedJson(value: Json): string {
+  const text = JSON.stringify(value);
+  return text.includes('\\ud') ? JSON.stringify(mapStrings(value, (each) => Buffer.from(each).toString())) : text;
+}
+
 /** Gives a value as Parquet stores it under `type`. */
 export function storedAs(type: DeclaredType): (value: Json) => unknown {
   switch (type) {
     case 'string':
       return textOf;
     case 'json':
-      return (value) => JSON.stringify(value);
+      return storedJson;
     case 'boolean':
       return (value) => (typeof value === 'boolean' ? value : undefined);
     case 'integer':

@@ -4,7 +4,7 @@ import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
 import { type Json, textOf } from '../core/json.ts';
 import type { DeclaredType } from '../job/schema/output.ts';
 import type { ColumnType } from './columns.ts';
-import { digitsOf, storedAs } from './declared-types.ts';
+import { digitsOf, storedAs, storedJson } from './declared-types.ts';
 
 type RowGroup = ParquetWriter['row_groups'][number];
 
@@ -37,7 +37,7 @@ const STORED_AS: Record<ColumnType, Storage> = {
   text: { element: TEXT, convert: textOf },
   json: {
     element: { type: 'BYTE_ARRAY', converted_type: 'JSON', logical_type: { type: 'JSON' } },
-    convert: (value) => JSON.stringify(value),
+    convert: storedJson,
   },
 };
 

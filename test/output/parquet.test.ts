@@ -29,6 +29,7 @@ test.each([
   ['"", "Zoë\\t😀", "=1", null', 'VARCHAR', ['', 'Zoë\t😀', '=1', null]],
   ['1, "a", true', 'VARCHAR', ['1', 'a', 'true']],
   ['"a", [{"id":9007199254740993}], [], null', 'JSON', ['"a"', '[{"id":9007199254740993}]', '[]', null]],
+  [String.raw`"\ud83d", [{"\ude00":"😀\\ud83d"}]`, 'JSON', ['"\ufffd"', '[{"\ufffd":"😀\\\\ud83d"}]']],
   ['null', 'VARCHAR', [null]],
 ])('rows of %s make a column of %s', async (values, type, cells) => {
   expect(await readBack(`[${values}]`)).toEqual({ columns: [`value ${type}`], rows: cells.map((cell) => [cell]) });

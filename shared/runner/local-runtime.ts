@@ -14,6 +14,7 @@ import { type Access, type Log, type Progress, systemClock } from '../core/ports
 import { hurryRun, reviveRun, startRun, statusOf, wakeRun } from '../engine/index.ts';
 import type { Delivery, RunRequest } from '../engine/request.ts';
 import type { Runtime } from '../engine/runtime.ts';
+import type { Sizes } from '../engine/sizes.ts';
 import type { Recording } from '../pipeline/har/format.ts';
 import type { RowReader } from './delivery.ts';
 import { savedProgress } from './progress.ts';
@@ -39,6 +40,18 @@ export interface LocalOptions {
 }
 
 const STOP_POLL_MS = 500;
+
+export const LOCAL_SIZES: Partial<Sizes> = {
+  // Lanes would share one thread, and each would have to find an API's pace for itself.
+  lane: Number.POSITIVE_INFINITY,
+  leastGroupMs: 3,
+  mostGroupMs: 10,
+  // A file costs as much as appending this to the ledger many times over.
+  inlineBytes: 64 * 1024,
+  laneItemBytes: 64 * 1024,
+  // No read is paid for, and the merge holds dozens of blocks.
+  mergeBlock: 128 * 1024,
+};
 const COMMIT_MS = 3000;
 /** A reader gets a row only once it is saved. */
 const COMMIT_FOR_READER_MS = 500;
@@ -101,17 +114,7 @@ export async function runToEnd(
     // Saving and looking cost nothing here.
     commitEveryMs: options.reader ? COMMIT_FOR_READER_MS : COMMIT_MS,
     stopPollMs: STOP_POLL_MS,
-    sizes: {
-      // Lanes would share one thread, and each would have to find an API's pace for itself.
-      lane: Number.POSITIVE_INFINITY,
-      leastGroupMs: 3,
-      mostGroupMs: 10,
-      // A file costs as much as appending this to the ledger many times over.
-      inlineBytes: 64 * 1024,
-      laneItemBytes: 64 * 1024,
-      // No read is paid for, and the merge holds dozens of blocks.
-      mergeBlock: 128 * 1024,
-    },
+    sizes: LOCAL_SIZES,
     hasRoomyLedger: true,
     mergesEarly: true,
     limiters: options.limiters,

@@ -1,6 +1,7 @@
 // The real engine, with a worker for each wake-up, against an API that is only a function. They share a virtual clock,
 // so a run takes the same course however busy the machine is.
 import { startRun, wakeRun } from '../../../shared/engine/index.ts';
+import type { Runtime } from '../../../shared/engine/runtime.ts';
 import { parseJob } from '../../../shared/job/index.ts';
 import { VirtualClock } from '../../simulation/models/virtual-clock.ts';
 import { memoryRuntime } from '../memory-runtime.ts';
@@ -8,7 +9,14 @@ import { stubApi } from '../stub-api.ts';
 
 export interface VirtualRun {
   /** Gets the request's number `n`, its record's `id`, and how many `tries` that has had. Gives a reply for `stubApi`. */
-  answer(request: { n: number; id: number; tries: number; now: number; sleep(ms: number): Promise<void> }): unknown;
+  answer(request: {
+    n: number;
+    id: number;
+    url: URL;
+    tries: number;
+    now: number;
+    sleep(ms: number): Promise<void>;
+  }): unknown;
   records?: any[];
   secrets?: Record<string, string>;
   invocationMs?: number;
@@ -16,6 +24,9 @@ export interface VirtualRun {
   queueMs?(): number;
   /** How long a write to the ledger takes. */
   writeMs?(text: string): number;
+  /** How long it takes to store a blob. */
+  putMs?: number;
+  sizes?: Runtime['sizes'];
   /** A run that takes longer is an error. */
   mostMs?: number;
 }
@@ -31,7 +42,7 @@ export async function runVirtually(definition, options: VirtualRun) {
   const requests: { id: number; at: number; leftMs: number }[] = [];
   const tries = new Map<number, number>();
   const written: string[] = [];
-  let [deliveries, endsAt] = [0, 0];
+  let [deliveries, endsAt, puts] = [0, 0, 0];
   const deliver = (handle, message, delayMs: number) =>
     clock.after(delayMs, () => {
       endsAt = clock.now() + invocationMs;
@@ -53,11 +64,20 @@ export async function runVirtually(definition, options: VirtualRun) {
         return ports.ledger.write(...given);
       },
     },
-    sendHop: stubApi((id) => {
+    blobs: {
+      ...ports.blobs,
+      async put(...given: Parameters<typeof ports.blobs.put>) {
+        puts++;
+        if (options.putMs) await sleep(options.putMs);
+        return ports.blobs.put(...given);
+      },
+    },
+    sizes: options.sizes,
+    sendHop: stubApi((id, url) => {
       const now = clock.now();
       const n = requests.push({ id, at: now - startedAt, leftMs: endsAt - now }) - 1;
       tries.set(id, (tries.get(id) ?? 0) + 1);
-      return answer({ n, id, tries: tries.get(id)!, now, sleep });
+      return answer({ n, id, url, tries: tries.get(id)!, now, sleep });
     }),
   };
   deliver(startRun, { id: 'r', job: parseJob(definition), source: { records }, folder: '' }, 0);
@@ -74,6 +94,7 @@ export async function runVirtually(definition, options: VirtualRun) {
     rows: lines('rows.jsonl'),
     errors: lines('errors.jsonl'),
     requests,
+    writes: written.length + puts,
     stored: [...written, ...files.values()].join('\n'),
   };
 }

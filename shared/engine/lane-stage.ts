@@ -19,7 +19,7 @@ import {
   RUN_STAGE,
 } from './state.ts';
 import { workLaneOrTrace } from './trace/index.ts';
-import { WorkFiles } from './work-files.ts';
+import { fitsCompressed, WorkFiles } from './work-files.ts';
 
 const SYNC_MS = 1000;
 /** A hold is not written again to lengthen it by less. */
@@ -44,7 +44,7 @@ async function stateAfter(
     commits: before.commits + 1,
     counts: countsOf(lane.tally),
     isDone,
-    lane: await work.store(lane, work.sizes.laneItemBytes),
+    lane: await work.store(lane, fitsCompressed),
   };
 }
 

@@ -28,7 +28,7 @@ import {
   type Working,
 } from './state.ts';
 import { workLaneOrTrace } from './trace/index.ts';
-import type { WorkFiles } from './work-files.ts';
+import { fitsCompressed, type WorkFiles } from './work-files.ts';
 
 type RunLease = Lease<RunState>;
 
@@ -82,7 +82,7 @@ async function workPhase(lease: RunLease, run: Run, phase: Working): Promise<Pha
       run.hasUnusedIntent = false;
       if (isLogged) return;
       const replaced = saved;
-      saved = runtime.hasRoomyLedger ? { value: lane } : await work.store(lane, work.sizes.laneItemBytes);
+      saved = runtime.hasRoomyLedger ? { value: lane } : await work.store(lane, fitsCompressed);
       await lease.commit(withPhase({ ...phase, lane: saved, counts: countsOf(lane.tally) }), hasProgress);
       await work.drop(replaced);
     },

@@ -21,8 +21,6 @@ export const SIZES = Object.freeze({
   commitBytes: 8 * 2 ** 20,
   /** Past this, a blob costs less than the larger ledger write. */
   inlineBytes: 8 * 1024,
-  /** The same for a lane's state, which compresses well. POSTs wait for its commits, and a blob takes far longer. */
-  laneItemBytes: 24 * 1024,
   partsInItem: 16,
   mergeBlock: 512 * 1024,
   /** The merge holds two blocks each for about this many parts. Past that, the part that is needed last drops its own. */

@@ -1,5 +1,6 @@
 // A run's scratch blobs. Each has a name unique to the lease that wrote it, so only a commit can make one count.
 import { text } from 'node:stream/consumers';
+import { deflateRawSync } from 'node:zlib';
 import { parseOwnJson } from '../core/json.ts';
 import type { Blobs } from '../core/ports.ts';
 import { SIZES, type Sizes } from './sizes.ts';
@@ -8,6 +9,14 @@ import { SIZES, type Sizes } from './sizes.ts';
 export type Stored<Value> = { value: Value } | { blob: string };
 
 const MOST_REMOVED_BY_NAME = 4;
+const BEST_COMPRESSION = 16;
+
+const fitsAsText = (json: string, bytes: number): boolean => json.length <= bytes;
+
+/** As DynamoDB stores it. For a lane's state: POSTs wait for each commit, and a blob takes several times as long. */
+export const fitsCompressed = (json: string, bytes: number): boolean =>
+  fitsAsText(json, bytes) ||
+  (fitsAsText(json, BEST_COMPRESSION * bytes) && deflateRawSync(json, { level: 1 }).length <= bytes);
 
 export class WorkFiles {
   /** Whether this lease has written any. */
@@ -43,9 +52,9 @@ export class WorkFiles {
   }
 
   /** The copy keeps later changes to `value` out of the item. */
-  async store<Value>(value: Value, mostBytes = this.sizes.inlineBytes): Promise<Stored<Value>> {
+  async store<Value>(value: Value, fits = fitsAsText): Promise<Stored<Value>> {
     const json = JSON.stringify(value);
-    return json.length <= mostBytes
+    return fits(json, this.sizes.inlineBytes)
       ? { value: parseOwnJson<Value>(json) }
       : { blob: await this.add(Buffer.from(json)) };
   }

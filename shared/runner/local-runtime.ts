@@ -48,7 +48,6 @@ export const LOCAL_SIZES: Partial<Sizes> = {
   mostGroupMs: 10,
   // A file costs as much as appending this to the ledger many times over.
   inlineBytes: 64 * 1024,
-  laneItemBytes: 64 * 1024,
   // No read is paid for, and the merge holds dozens of blocks.
   mergeBlock: 128 * 1024,
 };

@@ -18,7 +18,7 @@ test.each([1, 2, 3, 4, 5, 6])(
       seed = (seed * 48_271) % 2_147_483_647;
       return seed % below;
     };
-    const sizes = { inlineBytes: 100, laneItemBytes: 100, partsInItem: 2, mergeBlock: 16 };
+    const sizes = { inlineBytes: 100, partsInItem: 2, mergeBlock: 16 };
     const work = new WorkFiles({ blobs: folderBlobs(workspace().dir), sizes }, '', 'lane');
     const rows = new SavedRows(parseJob({ name: 'job', request: { url: 'https://example.com' } }), work);
     const lane = { ...emptyLane(), positions: Array.from({ length: 60 }, (_, index) => firstTask(index, {})) };

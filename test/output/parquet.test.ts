@@ -106,7 +106,7 @@ test('a run that merges over many invocations, and uploads in parts, writes the 
   const job = { request: { url: `${api.url}/{{ record.n }}` }, output: { format: 'parquet', row: 'body' } };
   const records = Array.from({ length: 6 }, (_, n) => ({ n }));
   const atOnce = await runJob(job, { records });
-  const sizes = { commitBytes: 1, inlineBytes: 40, laneItemBytes: 40, mergeBlock: 40, uploadPart: 100 };
+  const sizes = { commitBytes: 1, inlineBytes: 40, mergeBlock: 40, uploadPart: 100 };
   const hopping = await runJob(job, { records, hop: true, sizes });
   expect(hopping.everything).toContain('"held":["{');
   expect(hopping.files.get('rows.parquet')).toEqual(atOnce.files.get('rows.parquet'));

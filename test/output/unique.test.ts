@@ -13,14 +13,7 @@ test.each(['jsonl', 'parquet'])(
     const api = await serve(({ path }) => ({ json: idsOf(Number(path.slice(1))).map((id) => ({ id })) }));
     const output = { format, unique: 'item.id', row: { id: 'item.id', from: 'record.n' } };
     const job = { request: { url: `${api.url}/{{ record.n }}` }, response: { items: 'body' }, concurrency: 6, output };
-    const sizes = {
-      uniqueKeys: 500,
-      lane: 2,
-      commitBytes: 4000,
-      mergeBlock: 2000,
-      inlineBytes: 500,
-      laneItemBytes: 500,
-    };
+    const sizes = { uniqueKeys: 500, lane: 2, commitBytes: 4000, mergeBlock: 2000, inlineBytes: 500 };
     const run = await runJob(job, { records: range(30).map((n) => ({ n })), hop: true, sizes });
 
     const all = range(30).flatMap((from) => idsOf(from).map((id) => [id, from]));

@@ -72,7 +72,7 @@ export async function withEntries(
   onSaved?: (part: Part, bytes: Buffer) => Promise<void> | undefined,
 ): Promise<PartList> {
   const size = list.entries.reduce((sum, entry) => sum + entry.length + 1, buffer.size);
-  if (size <= Math.min(work.sizes.laneItemBytes / 2, mostInlineBytes(buffer.size)))
+  if (size <= Math.min(2 * work.sizes.inlineBytes, mostInlineBytes(buffer.size)))
     return { entries: inOrder(list.entries, entriesIn(buffer.take())), parts: list.parts, manifest: list.manifest };
   for (const entry of list.entries) buffer.add(entry);
   const bytes = buffer.take();

@@ -26,7 +26,6 @@ export const sizesFrom = ({ pick }: Random) => ({
   commitEveryMs: pick(40, 300, 2000, 30_000),
   commitBytes: pick(60, 500, 2 ** 23),
   inlineBytes: pick(40, 700, 8192),
-  laneItemBytes: pick(40, 700, 24 * 1024),
   partsInItem: pick(0, 2, 16),
   mergeBlock: pick(40, 300, 2 ** 19),
   mergeOpenParts: pick(1, 2, 64),

@@ -6,7 +6,8 @@ import { rm } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { folderBlobs } from '../adapters/fs/blobs.ts';
 import { layoutOf } from '../adapters/fs/layout.ts';
-import { folderLedger, ledgerPace } from '../adapters/fs/ledger.ts';
+import { folderLedger } from '../adapters/fs/ledger.ts';
+import { ledgerPace } from '../adapters/fs/pace.ts';
 import { TimerQueue } from '../adapters/fs/queue.ts';
 import { DEFAULT_STATE } from '../adapters/fs/state-folder.ts';
 import type { Notice } from '../contracts/messages.ts';
@@ -109,7 +110,7 @@ export async function runToEnd(
     queue,
     ledger,
     state,
-    pace: ledgerPace(state),
+    pace: ledgerPace(state, systemClock),
     // Saving and looking cost nothing here.
     commitEveryMs: options.reader ? COMMIT_FOR_READER_MS : COMMIT_MS,
     stopPollMs: STOP_POLL_MS,

@@ -7,7 +7,8 @@ import { dynamoClient, s3Client } from '../../shared/adapters/aws/clients.ts';
 import { dynamoLedger } from '../../shared/adapters/aws/ledger.ts';
 import { dynamoPace } from '../../shared/adapters/aws/pace.ts';
 import { folderBlobs } from '../../shared/adapters/fs/blobs.ts';
-import { folderLedger, ledgerPace } from '../../shared/adapters/fs/ledger.ts';
+import { folderLedger } from '../../shared/adapters/fs/ledger.ts';
+import { ledgerPace } from '../../shared/adapters/fs/pace.ts';
 import type { Blobs, Ledger, Pace } from '../../shared/core/ports.ts';
 import { type Services, startServices } from '../emulators/aws/services.ts';
 import { startMoto } from '../moto/start-moto.ts';
@@ -47,7 +48,7 @@ async function local(): Promise<AdapterSet> {
   return {
     ledger: folderLedger(folder, { appends: true }),
     blobs: folderBlobs(folder),
-    newPace: () => ledgerPace(folderLedger(folder)),
+    newPace: () => ledgerPace(folderLedger(folder), { now: () => 0 }),
     root: '',
     stop: () => rm(folder, { recursive: true }),
   };

@@ -1,4 +1,6 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { ledgerPace } from '../../shared/adapters/fs/pace.ts';
+import { memoryLedger } from '../engine/memory-runtime.ts';
 import { type AdapterSet, adapterSets } from './adapter-sets.ts';
 
 const NOW = 1_800_000_000_000;
@@ -65,5 +67,29 @@ describe.each(adapterSets)('the %s pace', (_name, start) => {
       }
       expect(freeAt).toBeLessThan(now + 10_000);
     }
+  });
+});
+
+describe('on one machine', () => {
+  test('keys share one item and one write, and those whose time has passed are dropped', async () => {
+    const [ledger, clock] = [memoryLedger(), { now: () => NOW }];
+    const pace = ledgerPace(ledger, clock);
+    const keys = Array.from({ length: 100 }, (_, at) => `customer ${at}`);
+    await Promise.all([...keys.map((key) => pace.reserve(key, NOW, 100)), pace.reserve('daily', NOW, 86_400_000)]);
+    expect([...ledger.items.values()]).toEqual([{ version: 1, text: expect.not.stringContaining('customer') }]);
+
+    clock.now = () => NOW + 5000;
+    expect(await pace.reserve('daily', NOW + 5000, 1)).toBe(NOW + 86_400_000);
+    expect([...ledger.items.values()].map(({ text }) => JSON.parse(text).freeAt.length)).toEqual([1]);
+  });
+
+  test('a key goes on from its item of format 1', async () => {
+    const ledger = memoryLedger();
+    await ledger.write('#rate/orders', JSON.stringify({ format: 1, freeAt: NOW + 700 }), 0);
+    const pace = ledgerPace(ledger, { now: () => NOW });
+    expect([await pace.reserve('orders', NOW, 100), await pace.reserve('orders', NOW, 100)]).toEqual([
+      NOW + 700,
+      NOW + 800,
+    ]);
   });
 });

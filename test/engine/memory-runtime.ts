@@ -1,6 +1,6 @@
 // The ports in memory, for running the real engine inside a test.
 
-import { ledgerPace } from '../../shared/adapters/fs/ledger.ts';
+import { ledgerPace } from '../../shared/adapters/fs/pace.ts';
 import { type Listing, systemClock } from '../../shared/core/ports.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
 import { localFiles } from '../../shared/runner/run-spec.ts';
@@ -26,6 +26,9 @@ export function memoryLedger() {
     },
   };
 }
+
+/** Its clock stands still, so it forgets no key whatever clock the test runs on. */
+export const memoryPace = () => ledgerPace(memoryLedger(), { now: () => 0 });
 
 export function memoryBlobs() {
   const files = new Map<string, Buffer>();
@@ -86,7 +89,7 @@ export function memoryRuntime({ secrets = {} as Record<string, any>, networks = 
   const runtime = {
     queue: { send: async (wakeUps, delayMs) => void sent.push(...wakeUps.map((wakeUp) => ({ wakeUp, delayMs }))) },
     ledger: memoryLedger(),
-    pace: ledgerPace(memoryLedger()),
+    pace: memoryPace(),
     blobs: memoryBlobs(),
     notifier: {
       async notify(notice, { delayMs }) {

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { handleMessage } from '../../functions/handle-message.ts';
 import { readMessage } from '../../functions/read-message.ts';
-import { ledgerPace } from '../../shared/adapters/fs/ledger.ts';
+import { ledgerPace } from '../../shared/adapters/fs/pace.ts';
 import { MINUTE } from '../../shared/core/units.ts';
 import { parseJob } from '../../shared/job/index.ts';
 import { memoryRuntime } from '../engine/memory-runtime.ts';
@@ -19,7 +19,7 @@ async function upgraded() {
   const { ledger, blobs, clock } = runtime;
   const posts: number[] = [];
   const sendHop = stubApi((id) => void posts.push(id));
-  Object.assign(runtime, { sendHop, pace: ledgerPace(ledger), savesWrites: true, retentionMs: 86_400_000 });
+  Object.assign(runtime, { sendHop, pace: ledgerPace(ledger, clock), savesWrites: true, retentionMs: 86_400_000 });
   skip(now - Date.now());
   for (const [key, text] of Object.entries<string>({ ...items, ...rates })) await ledger.write(key, text, 0);
   for (const [location, text] of Object.entries<string>(files)) await blobs.put(location, Buffer.from(text));

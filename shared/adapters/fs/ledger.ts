@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { Ledger, Pace } from '../../core/ports.ts';
+import type { Ledger } from '../../core/ports.ts';
 import { ifPresentSync } from './durable.ts';
 import { layoutOf } from './layout.ts';
 import { ItemFolder } from './ledger/item-folder.ts';
@@ -52,23 +52,5 @@ export function folderLedger(dir: string, { appends = false } = {}): FolderLedge
         if (latest) await inTurn(() => item.write(latest.text, latest.version, false));
       }
     },
-  };
-}
-
-/** On a ledger that every run with the same state folder shares. */
-export function ledgerPace(ledger: Ledger): Pace {
-  // This process's lanes would only fail each other's writes.
-  const inTurn = pLimit(1);
-  return {
-    reserve: (key, now, ms, latest = Number.POSITIVE_INFINITY) =>
-      inTurn(async () => {
-        for (;;) {
-          const { version = 0, text = '{}' } = (await ledger.read(`#rate/${key}`)) ?? {};
-          const start = Math.max(now, JSON.parse(text).freeAt ?? 0);
-          if (start > latest) return start;
-          if (await ledger.write(`#rate/${key}`, JSON.stringify({ format: 1, freeAt: start + ms }), version))
-            return start;
-        }
-      }),
   };
 }

@@ -1,8 +1,7 @@
 // Many single messages for one job, handled in batches by a few warm workers, in virtual time.
-import { ledgerPace } from '../../../shared/adapters/fs/ledger.ts';
 import { startRun, wakeRun } from '../../../shared/engine/index.ts';
 import { parseJob } from '../../../shared/job/index.ts';
-import { memoryLedger, memoryRuntime } from '../../engine/memory-runtime.ts';
+import { memoryPace, memoryRuntime } from '../../engine/memory-runtime.ts';
 import { VirtualClock } from '../models/virtual-clock.ts';
 import { randomFrom } from '../random.ts';
 
@@ -43,7 +42,7 @@ export class Traffic {
   readonly #random;
   readonly #ready: { id: string; body: any }[] = [];
   readonly #shared = memoryRuntime().runtime;
-  readonly #pace = ledgerPace(memoryLedger());
+  readonly #pace = memoryPace();
   #sent = 0;
 
   constructor(conditions: Conditions = {}) {

@@ -7,6 +7,7 @@ import { BodyFiles } from '../../pipeline/body-files.ts';
 import { unfinishedOutcome } from '../../pipeline/conclude/fail.ts';
 import { postpone } from '../../pipeline/conclude/index.ts';
 import { type Environment, openContext, type TaskContext } from '../../pipeline/context.ts';
+import type { EarlyPage } from '../../pipeline/execute.ts';
 import type { Divided, Outcome } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
 import type { Destination } from '../gate/destinations.ts';
@@ -22,15 +23,13 @@ import { InFlight } from './in-flight.ts';
 import { Journal } from './journal.ts';
 import { type LaneState, withInheritedCookies } from './lane-state.ts';
 import { type LaneStore, LOGIN_REFUSED, noteLogin, stopReason } from './lane-store.ts';
-import { ReadAhead } from './read-ahead.ts';
+import { type Prefetch, ReadAhead } from './read-ahead.ts';
 import { NEVER, Waker } from './waker.ts';
 
 const FAILURES_LINGER_MS = 250;
 const DESCRIBE_PACE_MS = 1000;
 /** How long a page waits for those that were read ahead to end. If they haven't, it waits again. */
 const EARLY_PAGES_END_MS = 100;
-/** Those pages are lost with the lease, so it is kept through the waits before a page's usual retries. */
-const LONGEST_IDLE_WITH_PAGES_MS = 5000;
 
 /** The state is not committed yet. Without `isDone`, the lane goes on under another lease. */
 export interface LaneEnd {
@@ -59,7 +58,7 @@ class Lane {
   #committed: { at: number; failures: number };
   #syncAt: number;
   #describeAt = 0;
-  /** Idle time counts from the last completed task, or tasks that are only ever postponed could keep a worker for minutes. */
+  /** Idle time counts from the last completed task or early page, or tasks that are only ever postponed could keep a worker for minutes. */
   #busyAt: number;
 
   constructor(run: Run, state: LaneState, store: LaneStore, context: TaskContext, shared: SharedLimits) {
@@ -108,7 +107,7 @@ class Lane {
     const { runtime } = run;
     for (;;) {
       for (const finished of inFlight.takeFinished()) {
-        if ('prefetch' in finished) this.#readAhead.arrived(finished.prefetch, finished.page);
+        if ('prefetch' in finished) this.#keepEarly(finished.prefetch, finished.page);
         else this.#record(finished.task, finished.outcome, finished.waitsFor);
       }
 
@@ -138,20 +137,13 @@ class Lane {
         return this.#end(stop || backlog.isEmpty || !backlog.isIdle(now) ? undefined : dueAt);
       const commitAt = this.#commitAt();
       // Rule: release-for-long-wait
-      const isIdle = inFlight.size === 0 && dueAt > Math.max(now, this.#busyAt + this.#longestIdleMs());
+      const isIdle = inFlight.size === 0 && dueAt > Math.max(now, this.#busyAt + LONGEST_IDLE_MS);
       if (now >= commitAt) this.#inBackground(this.#commit());
       else if (now >= this.#syncAt) this.#inBackground(this.#sync());
       else if (hasRoom && backlog.needsSlice(takeUpTo)) this.#inBackground(backlog.loadSlice());
       else if (isIdle) return this.#end(dueAt);
       else await this.#waker.sleep(Math.min(commitAt, this.#syncAt, stop ? NEVER : hasRoom ? dueAt : deadline));
     }
-  }
-
-  #longestIdleMs(): number {
-    const run = this.#run;
-    return this.#readAhead.holdsPages && !mustLeave(run, longestAttemptMs(run) + 2 * LONGEST_IDLE_WITH_PAGES_MS)
-      ? LONGEST_IDLE_WITH_PAGES_MS
-      : LONGEST_IDLE_MS;
   }
 
   #startTasks(takeUpTo: number, stop: string | undefined): void {
@@ -173,6 +165,11 @@ class Lane {
         this.#record(task, task.members ? { kind: 'divided', records, next: [] } : (records[0]?.outcome as Outcome));
       } else inFlight.start(withInheritedCookies(state, task), destination, this.#readAhead.claim(task));
     }
+  }
+
+  #keepEarly(prefetch: Prefetch, page: EarlyPage): void {
+    this.#readAhead.arrived(prefetch, page);
+    if (page.exchange) this.#busyAt = this.#run.runtime.clock.now();
   }
 
   /** All at once, so that any commit holds either the task or everything that it led to. */

@@ -99,10 +99,6 @@ export class ReadAhead {
     this.#journal = journal;
   }
 
-  get holdsPages(): boolean {
-    return this.#heldBytes > 0;
-  }
-
   /** Follows a task's outcome. */
   update(task: Task, outcome: Completed): void {
     const ahead = outcome.kind === 'continued' && this.#concurrency > 1 ? outcome.ahead : undefined;

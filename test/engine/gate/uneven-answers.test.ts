@@ -54,7 +54,7 @@ test('at most 32 pages for each in flight are read past one that hangs', async (
   expect([summary.rows, asked.length]).toEqual([1, 2 + 32 * 2]);
 });
 
-test('pages that were read ahead are kept while an earlier one waits for its retries', async () => {
-  const { summary, asked } = await pagesAround((tries) => tries < 3 && { status: 500 });
-  expect([summary.rows, asked.filter((count) => count > 1)]).toEqual([1000, [3]]);
+test('pages that were read ahead are kept while an earlier one waits for its retry', async () => {
+  const { summary, asked } = await pagesAround((tries) => tries === 1 && { status: 500 });
+  expect([summary.rows, asked.filter((count) => count > 1)]).toEqual([1000, [2]]);
 });

@@ -1,5 +1,6 @@
 // A batch is a task that holds its records' tasks. It has the request's state, and they have each record's.
 import { hash } from 'node:crypto';
+import type { Completed, Divided } from '../outcome.ts';
 import { type Batch, placeOf, type Task } from '../task.ts';
 
 /** `members` are in output order, and have one parent. The batch has the place of the first. */
@@ -45,4 +46,16 @@ export function membersOf(task: Task): Task[] {
   const sentWith = doubtSince === undefined ? undefined : (task.sentWith ?? setOf(members));
   const shared = { ancestors, concealedAncestors, cookies, retries, excused, listed, doubtSince, sentWith };
   return members.map((each) => Object.assign({}, each, shared));
+}
+
+/** The records that `outcomeOf` has an outcome for end with that, and the rest go on as a smaller batch. */
+export function withoutMembers(batch: Batch, outcomeOf: (task: Task, at: number) => Completed | undefined): Divided {
+  const records: Divided['records'] = [];
+  const rest: Task[] = [];
+  for (const [at, task] of membersOf(batch).entries()) {
+    const outcome = outcomeOf(task, at);
+    if (outcome) records.push({ task, outcome });
+    else rest.push(batch.members[at] as Task);
+  }
+  return { kind: 'divided', records, next: rest.length > 0 ? [narrowed(batch, rest)] : [] };
 }

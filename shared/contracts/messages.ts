@@ -172,6 +172,9 @@ export interface Notice extends Summary {
 
 export const summaryIn = ({ inline: _inline, result: _result, ...summary }: Notice): Summary => summary;
 
+/** Where the watermarks wait, in a runtime that hands the rows on after the run has ended. */
+export const HELD_WATERMARKS_FILE = '.work/marks.jsonl';
+
 export const LEFT_IN_DOUBT =
   'Requests that may have been carried out were skipped. A rerun of this run with --in-doubt sends them.';
 

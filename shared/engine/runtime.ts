@@ -22,6 +22,17 @@ export interface Notifier {
   turnAway?(callback: Callback, run: string): Promise<void>;
 }
 
+/** A run that has had the turn at a record. */
+export interface TurnHolder {
+  run: string;
+  startedAt: number;
+  /** On one machine: its folder, and the one that users know it by, which for a stream is the whole's. */
+  place?: { folder: string; name: string };
+}
+
+/** `over`: it has stored all that it will. `cutShort`: it has not, and won't until someone resumes or stops it. */
+export type TurnState = 'going' | 'over' | 'cutShort';
+
 export interface Runtime extends Environment {
   queue: Queue;
   pace: Pace;
@@ -46,6 +57,12 @@ export interface Runtime extends Environment {
   mergesEarly?: boolean;
   /** The rows are still to be handed on when the run ends, so the runtime moves `since` itself, after that. */
   holdsSince?: boolean;
+  /** For a runtime whose runs each have a ledger of their own. `place` is this run's. */
+  turns?: {
+    place: TurnHolder['place'];
+    stateOf(holder: TurnHolder): Promise<TurnState>;
+    beforeTaking(): Promise<void>;
+  };
   /** Runs in one process that have the same map keep to one pace for each destination. */
   limiters?: SharedLimiters;
   /** One lane's counts, and the run's total. Called often, so it must be cheap. */

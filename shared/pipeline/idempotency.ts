@@ -52,20 +52,32 @@ export async function withKey(
   };
 }
 
+/** What decides whether a job's requests are idempotent, for its own and those of each paging model. */
+const kindsOfRequest = ({ request, paging }: Job) =>
+  [undefined, ...modelsOf(paging)].map((model) => {
+    const { method = request.method, idempotent = request.idempotent } = model?.request ?? {};
+    // A paging script that touches the method could make it anything.
+    return { method: /\bmethod\b/.test(JSON.stringify(model?.script) ?? '') ? undefined : method, idempotent };
+  });
+
+/** Whether a job may make a request that no later run can safely repeat, whatever its templates give. */
+export const isUnrepeatable = (job: Job): boolean =>
+  job.request.idempotencyKey?.value === undefined &&
+  kindsOfRequest(job).some(({ method, idempotent }) =>
+    idempotent === undefined ? !(typeof method === 'string' && IDEMPOTENT.has(method)) : idempotent !== true,
+  );
+
 /** `scope` gives the record's names. A child that is still to be made has none, so its templates could give anything. */
-async function jobRepeatableFor({ request, paging }: Job, scope?: () => Promise<Scope>): Promise<number> {
+async function jobRepeatableFor(job: Job, scope?: () => Promise<Scope>): Promise<number> {
   const known = async <T>(part: T | Setting<T>): Promise<T | undefined> =>
     part instanceof Setting ? scope && ifKnown(async () => (await settle(part, { scope: await scope() })) as T) : part;
   let isIdempotent = true;
-  for (const model of [undefined, ...modelsOf(paging)]) {
-    const { method: written = request.method, idempotent = request.idempotent } = model?.request ?? {};
-    // A paging script that touches the method could make it anything.
-    const method = /\bmethod\b/.test(JSON.stringify(model?.script) ?? '') ? undefined : written;
+  for (const { method, idempotent } of kindsOfRequest(job)) {
     isIdempotent &&=
       idempotent === undefined ? IDEMPOTENT.has((await known(method)) ?? '') : (await known(idempotent)) === true;
   }
   if (isIdempotent) return Number.POSITIVE_INFINITY;
-  const key = request.idempotencyKey;
+  const key = job.request.idempotencyKey;
   // A key that is made from a child's place may go to another row, once its parent's page is fetched again.
   return key && (scope || key.value !== undefined) ? ((await known(key.ttl)) ?? 0) : 0;
 }
@@ -128,6 +140,7 @@ export function rerunTaskOf({ run }: RunFacts, task: Task, exchange: Exchange | 
     ...from,
     retries: 0,
     firstRun,
+    rowVersion: task.rowVersion,
     since: exchange?.attempt.since ?? task.since,
     doubtSince: exchange ? doubtSinceOf(exchange) : (task.doubtSince ?? listed),
     isDoubtful: isDoubtful || undefined,

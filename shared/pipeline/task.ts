@@ -104,6 +104,10 @@ export interface Task {
   isDoubtful?: true;
   /** In a rerun, if its record's work isn't idempotent: how long its keys make it safe for another rerun to repeat. */
   repeatableMs?: number;
+  /** Under an incremental job: that of its row, which `output.row` may have left `incremental.value` out of. */
+  rowVersion?: string;
+  /** In a rerun: its write was begun by a run that it descends from. */
+  hasBegunWrite?: true;
   /** In a rerun, on one task below a row that `output.unique` has yet to remember: its tag, and how its children's keys start. */
   heldRow?: { tag: string; childrenKey: string };
 }

@@ -9,6 +9,7 @@ import { BodyFiles } from '../pipeline/body-files.ts';
 import { openContext } from '../pipeline/context.ts';
 import { type DryRunResult, dryRunTask } from '../pipeline/dry-run.ts';
 import { withSinceUntouched } from '../pipeline/incremental/places.ts';
+import { writeDepth } from '../pipeline/incremental/writes.ts';
 import type { Task } from '../pipeline/task.ts';
 import { recordsOf } from './records.ts';
 import { accessFor, type RunSpec } from './run-spec.ts';
@@ -24,11 +25,14 @@ export async function* dryRunLocally(spec: RunSpec): AsyncIterable<DryRunResult>
   const context = await openContext(facts, { access: () => access, clock: systemClock, ledger, isDry: true }, files);
   const descent = spec.rerunOf?.descent;
   const rerun = descent && { id: facts.run.id, descent, runtime: { blobs: folderBlobs('.'), clock: systemClock } };
+  const turns = descent && !descent.again && writeDepth(job) > 0 && (await import('../engine/rerun/record-turns.ts'));
   async function* toSend(): AsyncIterable<Task> {
     for await (const tasks of recordsOf(spec)) {
       const [first] = rerun ? await withRepeatable(facts, tasks) : [];
       // One that another rerun has sent is skipped, like one in doubt.
       if (rerun && first && (await senderOf(rerun, first))) yield { ...first, isDoubtful: true };
+      else if (turns)
+        for (const task of tasks) yield (await turns.isLeftOut(context, task)) ? { ...task, isDoubtful: true } : task;
       else yield* tasks;
     }
   }

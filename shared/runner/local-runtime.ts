@@ -17,6 +17,7 @@ import type { Runtime } from '../engine/runtime.ts';
 import type { Recording } from '../pipeline/har/format.ts';
 import type { RowReader } from './delivery.ts';
 import { savedProgress } from './progress.ts';
+import { turnsFor } from './turn-holders.ts';
 
 export interface LocalOptions {
   /** The run's folder. */
@@ -113,6 +114,7 @@ export async function runToEnd(
     hasRoomyLedger: true,
     mergesEarly: true,
     limiters: options.limiters,
+    turns: turnsFor(out),
     // A replay's goes at once to a state that is thrown away.
     holdsSince: !recording?.isReplay && (options.holdsSince || options.isTemporary || options.reader !== undefined),
     blobs: folderBlobs(out),

@@ -1,14 +1,19 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { folderBlobs } from '../adapters/fs/blobs.ts';
 import { folderLedger } from '../adapters/fs/ledger.ts';
 import { findRun, isReplay, readSummary } from '../adapters/fs/run-folder/identity.ts';
-import { LOCK_POLL_MS, lockFolder, type Unlock } from '../adapters/fs/run-folder/lock.ts';
+import { isLocked, LOCK_POLL_MS, lockFolder, type Unlock } from '../adapters/fs/run-folder/lock.ts';
 import type { Summary } from '../contracts/messages.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Access } from '../core/ports.ts';
 import { statusOf, stopRun } from '../engine/index.ts';
+import { readSavedJob } from '../engine/rerun/rerun-tasks.ts';
+import { parseJob } from '../job/index.ts';
 import { runToEnd } from './local-runtime.ts';
+import { markDelivered } from './run.ts';
 import { localFiles } from './run-spec.ts';
+import { isCutShortInHandOver } from './streams/cut-short.ts';
 import { holdsStreams } from './streams/folder.ts';
 
 /** A stopped run sends nothing, but one that is still reading its input checks that the job's secrets exist. */
@@ -19,11 +24,21 @@ const WITHOUT_SECRETS: Access = {
   trustsJob: false,
 };
 
+/** For a run that ended before its reader had taken every row. Until its `since` is stored, it keeps its records' turns. */
+async function storeWrites(dir: string, summary: Summary, state: string | undefined): Promise<void> {
+  const saved = await readSavedJob(folderBlobs(dir), '');
+  if (saved && !(await isLocked(dir)))
+    await markDelivered({ job: parseJob(saved.definition), vars: saved.vars, state }, dir, summary);
+}
+
 /** Brings a run to its end: by waiting for its process, or in this one if it has none. */
 export async function stopLocally(dir: string, onWait?: () => void): Promise<{ summary: Summary; hadEnded: boolean }> {
   const found = await findRun(dir);
   const { run, summary, state } = found;
-  if (summary) return { summary, hadEnded: true };
+  if (summary) {
+    if (isCutShortInHandOver(dir)) await storeWrites(dir, summary, state);
+    return { summary, hadEnded: true };
+  }
   // Whoever holds the lock wakes the run's stages.
   const controls = { ledger: folderLedger(dir), queue: { send: async () => {} } };
 

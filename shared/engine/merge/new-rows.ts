@@ -1,9 +1,10 @@
 // For an incremental parent stream: which of its rows no earlier run has passed on to its children.
 // A record that fails keeps its `since`, so its rows come again, and a child that writes must not get them twice.
+// The writes of a job's own `then` go into the same list.
 import { parseOwnJson } from '../../core/json.ts';
 import type { Job } from '../../job/index.ts';
 import { endpointOf } from '../../pipeline/incremental/endpoint.ts';
-import { findPlace, type StateOwner, type Stored } from '../../pipeline/incremental/places.ts';
+import { findPlace, lastMovedAt, type StateOwner, type Stored } from '../../pipeline/incremental/places.ts';
 import {
   addDigest,
   emptyList,
@@ -15,10 +16,12 @@ import {
   type RankedDigest,
 } from '../../pipeline/incremental/row-lists.ts';
 import type { Watermark } from '../../pipeline/incremental/watermark.ts';
+import { asBegun, type WriteNote, writeDepth } from '../../pipeline/incremental/writes.ts';
 import { digestOf } from '../../pipeline/rows/tag.ts';
 
 export const NEW_ROWS_FILE = '.work/new-rows.jsonl';
 export const listsNewRows = ({ stream, incremental }: Job): boolean => Boolean(stream?.feedsWriter && incremental);
+export const listsPassedOn = (job: Job): boolean => listsNewRows(job) || writeDepth(job) > 0;
 
 /** For the record that the merge is in. */
 export interface NewRowsState {
@@ -27,6 +30,8 @@ export interface NewRowsState {
   /** It waits for the record's last row. */
   mark?: Watermark;
   list?: GrowingList;
+  /** What the tasks so far of one write have come to. */
+  note?: WriteNote;
   /** This is a rerun, and a later run has moved the record's `since`. That run passed on the rows up to there, and the next will the rest. */
   isOutdated?: true;
 }
@@ -43,7 +48,7 @@ type Lines = Record<'marks' | 'newRows', string[]>;
 
 /** Whether a run that began after `time` has moved `since`. A summary's times are whole milliseconds. */
 const hasMovedAfter = (time: number, stored: Stored | undefined): boolean =>
-  stored?.value !== undefined && !stored.isByHand && Math.floor(stored.startedAt) > time;
+  Math.floor((stored && lastMovedAt(stored)) ?? 0) > time;
 
 export class NewRows {
   readonly #history: History;
@@ -61,11 +66,13 @@ export class NewRows {
     if (record !== this.#state.record) this.endRecord(lines);
     this.#state.record = record;
     if (kind === 'marks') return this.#takeMark(text, lines);
+    if (!listsNewRows(this.#history.job)) return;
     const rows = await this.#newAmong(text.split('\t'), lines);
     if (rows.length > 0) lines.newRows.push(rows.join('\t'));
   }
 
   endRecord({ marks }: Lines): void {
+    this.#endWrite(marks);
     const { mark, list, isOutdated } = this.#state;
     Object.assign(this.#state, { record: undefined, mark: undefined, list: undefined, isOutdated: undefined });
     this.#earlier = undefined;
@@ -78,11 +85,31 @@ export class NewRows {
   }
 
   #takeMark(text: string, { marks }: Lines): void {
-    const mark = parseOwnJson<Watermark | NewPart>(text);
+    const mark = parseOwnJson<Watermark | NewPart | WriteNote>(text);
     const { keepsSince } = this.#history;
-    if (!('part' in mark))
+    if ('write' in mark) this.#takeNote(mark, marks);
+    else if (!('part' in mark))
       this.#state.mark = keepsSince ? { ...mark, value: undefined, given: undefined, isPartial: true } : mark;
     else if (!keepsSince && !this.#state.isOutdated) marks.push(text);
+  }
+
+  /** The notes of one write come one after another. */
+  #takeNote(note: WriteNote, marks: string[]): void {
+    const state = this.#state;
+    if (note.write !== state.note?.write) this.#endWrite(marks);
+    if (state.note?.isFinished !== false) state.note = note;
+  }
+
+  #endWrite(marks: string[]): void {
+    const { note, mark } = this.#state;
+    this.#state.note = undefined;
+    if (note && mark?.isPartial) this.#list([note.isFinished ? note.write : asBegun(note.write), null], marks);
+  }
+
+  #list(digest: RankedDigest, marks: string[]): void {
+    this.#state.list ??= emptyList();
+    const part = addDigest(this.#state.list, digest);
+    if (part) marks.push(JSON.stringify(part));
   }
 
   async #newAmong(rows: string[], { marks }: Lines): Promise<string[]> {
@@ -94,11 +121,7 @@ export class NewRows {
     const digests = rows.map((row): RankedDigest => [digestOf(row), null]);
     const found = await this.#earlier?.find(digests);
     const isNew = (_: unknown, at: number): boolean => !found?.has((digests[at] as RankedDigest)[0]);
-    for (const digest of state.mark.isPartial ? digests.filter(isNew) : []) {
-      state.list ??= emptyList();
-      const part = addDigest(state.list, digest);
-      if (part) marks.push(JSON.stringify(part));
-    }
+    for (const digest of state.mark.isPartial ? digests.filter(isNew) : []) this.#list(digest, marks);
     return rows.filter(isNew);
   }
 

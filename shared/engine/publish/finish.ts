@@ -1,12 +1,12 @@
 // Merges what the lanes committed into the run's files, and tells the caller.
 import { text } from 'node:stream/consumers';
-import { type Notice, TRACE_FILE } from '../../contracts/messages.ts';
+import { HELD_WATERMARKS_FILE, type Notice, TRACE_FILE } from '../../contracts/messages.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Blobs } from '../../core/ports.ts';
 import type { LaneState } from '../lane/lane-state.ts';
 import { GIVING_UP, type Lease } from '../lease/lease.ts';
 import { Merge } from '../merge/merge.ts';
-import { listsNewRows } from '../merge/new-rows.ts';
+import { listsPassedOn } from '../merge/new-rows.ts';
 import { Outputs } from '../merge/outputs.ts';
 import type { Cursor } from '../merge/part-reader.ts';
 import { type Part, readManifests } from '../merge/parts.ts';
@@ -16,7 +16,7 @@ import type { Merging, Plan, Publishing, RunState } from '../state.ts';
 import { hasMisspeltPath, summaryOf } from './summary.ts';
 import { sumOf } from './tally.ts';
 import { saveTimeline } from './timeline.ts';
-import { HELD_WATERMARKS_FILE, storeWatermarks } from './watermarks.ts';
+import { storeWatermarks } from './watermarks.ts';
 
 const fromStart = (part: Part): Cursor => ({ ...part, offset: 0 });
 
@@ -114,7 +114,9 @@ export async function merge(
       rerunTasks,
       timeline: hasTimelineFile ? undefined : phase.timeline,
       marks:
-        hasWatermarks && (!keepsSince || listsNewRows(job)) ? { location: work.locate('marks'), stored: 0 } : undefined,
+        hasWatermarks && (!keepsSince || listsPassedOn(job))
+          ? { location: work.locate('marks'), stored: 0 }
+          : undefined,
     },
   };
 }

@@ -9,9 +9,6 @@ import type { Publishing } from '../state.ts';
 
 const AT_ONCE = 32;
 
-/** Where the marks wait, in a runtime that hands the rows on after the run has ended. */
-export const HELD_WATERMARKS_FILE = '.work/marks.jsonl';
-
 type MarkedRun = Pick<Run, 'job' | 'vars' | 'startedAt'> & { runtime: Pick<Runtime, 'blobs' | 'ledger' | 'state'> };
 
 /** Gives how many are stored by now, or nothing once all are. `mustPause` is asked after each batch. */

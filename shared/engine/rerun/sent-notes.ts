@@ -8,7 +8,7 @@ import { SENT_BY_RERUN, type Summary } from '../../contracts/messages.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Blobs } from '../../core/ports.ts';
 import { jobAt } from '../../job/chain.ts';
-import { membersOf, narrowed } from '../../pipeline/batch/members.ts';
+import { withoutMembers } from '../../pipeline/batch/members.ts';
 import type { TaskContext } from '../../pipeline/context.ts';
 import { execute } from '../../pipeline/execute.ts';
 import { repeatableFor } from '../../pipeline/idempotency.ts';
@@ -126,10 +126,15 @@ async function addNotes(reader: Reader, index: number, repeatableMs: number): Pr
   return added;
 }
 
-function sentElsewhere({ name }: Note): Completed {
-  const warning = `Records that an earlier rerun (${name}) sent, or may have, were skipped. --again sends them too.`;
-  return { kind: 'skipped', output: NO_OUTPUT, isSentElsewhere: true, warnings: [warning] };
-}
+export const sentElsewhere = (warning: string): Completed => ({
+  kind: 'skipped',
+  output: NO_OUTPUT,
+  isSentElsewhere: true,
+  warnings: [warning],
+});
+
+const sentByRerun = ({ name }: Note): Completed =>
+  sentElsewhere(`Records that an earlier rerun (${name}) sent, or may have, were skipped. --again sends them too.`);
 
 /** In a chain or in windows, another task of the record may have gone out under the same note. One that stays is only cautious. */
 async function removeIfUnsent(reader: Reader, { job }: TaskContext, added: string[], outcome: Outcome): Promise<void> {
@@ -142,23 +147,16 @@ async function removeIfUnsent(reader: Reader, { job }: TaskContext, added: strin
 async function executeBatch(reader: Reader, batch: Batch, context: TaskContext, gate: SendGate): Promise<Outcome> {
   const toNote = [...new Map(batch.members.map(({ index, repeatableMs }) => [index, repeatableMs]))];
   const added: string[] = [];
-  const others = new Map<number, Note>();
+  const others = new Map<number, Completed>();
   while (toNote.length > 0) {
     const noting = toNote.splice(0, AT_ONCE).map(async ([index, repeatableMs]) => {
       const notes = repeatableMs === undefined ? [] : await addNotes(reader, index, repeatableMs);
       if (Array.isArray(notes)) added.push(...notes);
-      else others.set(index, notes);
+      else others.set(index, sentByRerun(notes));
     });
     await Promise.all(noting);
   }
-  if (others.size > 0) {
-    const records = membersOf(batch).flatMap((task) => {
-      const note = others.get(task.index);
-      return note ? { task, outcome: sentElsewhere(note) } : [];
-    });
-    const rest = batch.members.filter(({ index }) => !others.has(index));
-    return { kind: 'divided', records, next: rest.length > 0 ? [narrowed(batch, rest)] : [] };
-  }
+  if (others.size > 0) return withoutMembers(batch, ({ index }) => others.get(index));
   const outcome = await execute(batch, context, gate);
   await removeIfUnsent(reader, context, added, outcome);
   return outcome;
@@ -171,7 +169,7 @@ export async function executeNoted(reader: Reader, task: Task, context: TaskCont
   // A record that is to join a batch is noted with that.
   if (repeatableMs === undefined || isDoubtful || jobAt(context.job, task).batch) return execute(task, context, gate);
   const added = await addNotes(reader, index, repeatableMs);
-  if (!Array.isArray(added)) return sentElsewhere(added);
+  if (!Array.isArray(added)) return sentByRerun(added);
   const outcome = await execute(task, context, gate);
   await removeIfUnsent(reader, context, added, outcome);
   return outcome;

@@ -12,7 +12,7 @@ import { defaultFileName } from '../body-files.ts';
 import type { TaskContext } from '../context.ts';
 import { type Conclusion, type Ending, NO_OUTPUT, type Output } from '../outcome.ts';
 import { sampleOf } from '../result.ts';
-import { untagged, wasGivenBefore } from '../rows/tag.ts';
+import { hasKey, untagged, versionIn, wasGivenBefore } from '../rows/tag.ts';
 import { type Answered, isSuccess, type PreparedRequest, type Reading } from '../stages.ts';
 import type { Task } from '../task.ts';
 import { splitWindow } from '../windows/cut.ts';
@@ -82,6 +82,7 @@ export function childrenOf(child: Job, { attempt, url }: Answered, rows: string[
     retries: 0,
     cookies,
     firstRun,
+    rowVersion: hasKey(row) && !task.ancestors ? versionIn(row) : task.rowVersion,
     since,
     window: task.window,
   }));

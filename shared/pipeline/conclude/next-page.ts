@@ -19,6 +19,7 @@ import type { Task } from '../task.ts';
 export const carriedOver = ({ task, jar, since, matched, scripts }: PreparedRequest): Partial<Task> => ({
   cookies: jar.save(),
   firstRun: task.firstRun,
+  rowVersion: task.rowVersion,
   since,
   window: task.window,
   matched,

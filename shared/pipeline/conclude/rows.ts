@@ -11,7 +11,7 @@ import { endpointOf } from '../incremental/endpoint.ts';
 import { findPlace, sinceKey } from '../incremental/places.ts';
 import { ListSearch, type RankedDigest } from '../incremental/row-lists.ts';
 import { shaped } from '../rows/shape.ts';
-import { hasKey, markedIfGiven, rankIn, tagged, tagOf, versionIn, withJson } from '../rows/tag.ts';
+import { hasKey, markedIfGiven, rankIn, tagged, tagOf, untagged, versionIn, withJson } from '../rows/tag.ts';
 import type { Task } from '../task.ts';
 
 /** The output holds the responses themselves, as a ZIP does. */
@@ -34,9 +34,12 @@ function rowMaker(row: Job['output']['row'], scope: Scope): (() => Eventually<st
 
 const jsonOf = (value: unknown): string => JSON.stringify(value ?? null);
 
-function tagFor(scope: Scope, unique: Expression, { incremental, given }: RowOptions): Eventually<string> {
+/** Without `unique`, only the tag's version is of use. */
+function tagFor(scope: Scope, unique: Expression | undefined, { incremental, given }: RowOptions): Eventually<string> {
   const values = mapInTurn([unique, incremental?.value], (each) => each?.evaluate(scope)) as Eventually<Json[]>;
-  return andThen(values, ([key = null, change = null]) => tagOf(key, incremental, change, given?.windowEnd));
+  return andThen(values, ([key = null, change = null]) =>
+    tagOf(unique ? key : 0, incremental, change, given?.windowEnd),
+  );
 }
 
 function pickedRows(
@@ -50,8 +53,9 @@ function pickedRows(
   const makeRow = rowMaker(row, itemScope);
   const rowAt = (place: number): Eventually<string> =>
     makeRow ? makeRow() : items ? items.textAt(place) : jsonOf(scope.result);
+  const isTagged = unique || (row && options.areRecords && options.incremental?.value);
   const taggedRowAt = (place: number): Eventually<string> =>
-    unique
+    isTagged
       ? andThen(tagFor(itemScope, unique, options), (tag) => andThen(rowAt(place), (json) => tagged(tag, json)))
       : rowAt(place);
   const rows = mapInTurn(items?.values ?? [null], (item, place) => {
@@ -119,6 +123,6 @@ export function givenBefore(context: TaskContext, { record, window }: Task): Giv
 /** What a job writes itself of the `rows` that it made. */
 export function ownRows({ then, output }: Job, rows: string[]): string[] {
   if (!then) return rows;
-  if (output.emit) return shapedRows(rows, output);
+  if (output.emit) return shapedRows(output.unique ? rows : rows.map(untagged), output);
   return output.unique ? rows.map((row) => withJson(row, () => '')) : [];
 }

@@ -15,6 +15,8 @@ export interface Stored {
   /** Of the run that stored it, or when it was changed by hand. */
   startedAt: number;
   isByHand?: true;
+  /** After a change by hand: `startedAt` of the last run that moved it. */
+  movedAt?: number;
   /** For `fetchline state`. Earlier releases stored none of these. A large record is null. */
   key?: string;
   record?: JsonObject | null;
@@ -24,7 +26,7 @@ export interface Stored {
   endpoint?: string;
   /** For `output.unique`: the rows that runs have given, and `value` brings back. */
   given?: RowList;
-  /** For a parent stream: the rows that its children got from runs that didn't finish the record. */
+  /** What children that write got from runs that didn't finish the record. */
   passedOn?: RowList;
 }
 
@@ -45,6 +47,10 @@ export type Owner = Pick<RunFacts, 'job' | 'vars'>;
 export type StateOwner = Owner & { state: Ledger };
 
 const MOST_RECORD_CHARACTERS = 2000;
+
+/** When the last run began that moved `since`, if any has. */
+export const lastMovedAt = ({ value, startedAt, isByHand, movedAt }: Stored): number | undefined =>
+  isByHand || value === undefined ? movedAt : startedAt;
 
 /** The fields that tell a record's place from another's. */
 export const keptBy = (job: Owner['job'], record: JsonObject): JsonObject =>

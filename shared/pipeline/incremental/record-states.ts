@@ -10,6 +10,7 @@ import {
   changeToAllKey,
   findPlace,
   keptBy,
+  lastMovedAt,
   listedRecord,
   type Place,
   readPlace,
@@ -19,7 +20,7 @@ import {
   writePlace,
 } from './places.ts';
 import { dropParts } from './row-lists.ts';
-import { isDate, numberOf } from './since-order.ts';
+import { compare, ifUnambiguous, isDate, numberOf } from './since-order.ts';
 
 export interface RecordState {
   stream: string | null;
@@ -112,6 +113,12 @@ function typedLike(given: string | number, known: Json | undefined, job: Job | u
   return known !== undefined && typeof known !== 'string' && number !== undefined ? number : given;
 }
 
+/** Such a change skips rows, and doesn't ask for any to be written again. */
+function isForward(value: Json | undefined, before: Json | undefined): boolean {
+  if (value === undefined || before === undefined) return value !== undefined;
+  return ifUnambiguous([value, before], (order) => (compare(value, before, order) ?? 0) > 0) === true;
+}
+
 async function change(owner: JobState, places: Found[], { set, record }: StateChange): Promise<Found[]> {
   const { name, job, state } = owner;
   const known = places.find(({ stored }) => stored.value !== undefined)?.stored.value ?? job?.incremental?.start;
@@ -132,10 +139,11 @@ async function change(owner: JobState, places: Found[], { set, record }: StateCh
   return inBatches(isAlone ? [await placeOf(owner, {})] : places, async (place) => {
     // Only these fields stay, so that whatever else runs have noted about the old value goes with it.
     const { endpoint, record, vars, stream } = place.stored;
-    const stored = { ...changed, endpoint, record, vars, stream };
+    const passedOn = isForward(value, place.stored.value) ? place.stored.passedOn : undefined;
+    const stored = { ...changed, endpoint, record, vars, stream, passedOn, movedAt: lastMovedAt(place.stored) };
     for (let latest: Place = place; !(await writePlace(state, latest, stored)); )
       latest = await readPlace(state, place.key);
-    await dropParts(state, [place.stored.given, place.stored.passedOn]);
+    await dropParts(state, [place.stored.given, place.stored.passedOn], [passedOn]);
     return { ...place, stored };
   });
 }

@@ -28,7 +28,7 @@ export interface GrowingList extends RowList {
   ranks?: [number, number] | null;
 }
 
-export type RankedDigest = [digest: string, rank: number | null];
+export type RankedDigest = readonly [digest: string, rank: number | null];
 
 const MOST_INLINE = 2000;
 /** A part must fit in a ledger item. */

@@ -18,7 +18,7 @@ const CUT_AT_ONCE = 32;
 
 function windowTask(calendar: Calendar, above: Task, place: number, { start, end }: Range): Task {
   const { index, record, concealed, path = [], ancestors, concealedAncestors, page } = above;
-  const { since, matched, cookies, firstRun } = above;
+  const { since, matched, cookies, firstRun, rowVersion } = above;
   const names = { from: calendar.write(start), to: calendar.write(end), last: calendar.write(end - 1) };
   return {
     index,
@@ -34,6 +34,7 @@ function windowTask(calendar: Calendar, above: Task, place: number, { start, end
     matched,
     cookies,
     firstRun,
+    rowVersion,
   };
 }
 

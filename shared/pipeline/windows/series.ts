@@ -2,6 +2,7 @@
 import { Calendar } from '../../job/windows/calendar.ts';
 import { compare, ifUnambiguous } from '../incremental/since-order.ts';
 import { type Watermark, watermarkOf } from '../incremental/watermark.ts';
+import { writeDepth } from '../incremental/writes.ts';
 import type { RunFacts } from '../scope.ts';
 import type { Task, Window } from '../task.ts';
 
@@ -54,7 +55,7 @@ export function fallbackMark(
 ): Watermark | undefined {
   const { output, stream } = facts.job;
   const mark = series && endOfSeries(facts, task, series);
-  if (!(output.unique || stream?.feedsWriter)) return mark;
+  if (!(output.unique || stream?.feedsWriter || writeDepth(facts.job))) return mark;
   return {
     ...(mark ?? { ...watermarkOf(facts, task.ancestors?.[0] ?? task.record, undefined), isPartial: true }),
     mayLackRows,

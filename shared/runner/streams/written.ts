@@ -9,6 +9,7 @@ import { linesIn } from '../../engine/streams/parent-rows.ts';
 import { parentOf } from '../../job/compose/selection.ts';
 import type { Job } from '../../job/index.ts';
 import { isAlwaysIdempotent } from '../../pipeline/idempotency.ts';
+import { writeDepth } from '../../pipeline/incremental/writes.ts';
 import type { Task } from '../../pipeline/task.ts';
 import { markDelivered } from '../run.ts';
 import type { StreamsSpec } from './stream-spec.ts';
@@ -39,12 +40,12 @@ async function writersIn({ streams: { jobs } }: StreamsSpec, out: string, ended:
 
 export async function markWritten(whole: StreamsSpec, out: string, ended: Ended): Promise<void> {
   const { streams, vars, state } = whole;
-  for (const { parent } of await writersIn(whole, out, ended))
-    await markDelivered(
-      { job: streams.jobs.get(parent) as Job, vars, state },
-      join(out, parent),
-      ended[parent] as Summary,
-    );
+  const parents = (await writersIn(whole, out, ended)).map(({ parent }) => parent);
+  for (const [name, summary] of Object.entries(ended)) {
+    const job = streams.jobs.get(name) as Job;
+    if (parents.includes(name) || writeDepth(job) > 0)
+      await markDelivered({ job, vars, state }, join(out, name), summary);
+  }
 }
 
 /** Whether a child has failed records that its parent won't give again, so that only a rerun of `out` can send them. */

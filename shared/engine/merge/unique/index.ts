@@ -7,7 +7,7 @@ import type { Job } from '../../../job/index.ts';
 import { hasKey, keyIn, RANK_AT, untagged, versionIn, wasGivenBefore } from '../../../pipeline/rows/tag.ts';
 import type { WorkFiles } from '../../work-files.ts';
 import { childrenKey, contentOf, keyOf, recordKey } from '../entries.ts';
-import { listsNewRows } from '../new-rows.ts';
+import { listsPassedOn } from '../new-rows.ts';
 import { DigestSet, wordOf } from './digest-set.ts';
 import { beginGiven, endGiven, type GivenRows, holdGiven, noteGiven, settle, withHeldRow } from './given-rows.ts';
 
@@ -125,8 +125,8 @@ export class UniqueRows {
     const job = this.#incremental;
     if (kind === 'marks' && job && this.#isCounting) {
       state.given = beginGiven(entry, job);
-      // The new rows of a parent stream need it now. Its second copy, with the versions, replaces this one there.
-      return listsNewRows(job) ? entry : undefined;
+      // The list of what was passed on needs it now. Its second copy, with the versions, replaces this one there.
+      return listsPassedOn(job) ? entry : undefined;
     }
     const { given } = state;
     const rerunTask = kind === 'leftovers' && job?.then ? withHeldRow(given, entry) : undefined;

@@ -1,0 +1,52 @@
+// An incremental job's rows come again while `since` stays, and a child's POST must not be sent again with them.
+// A write is the work for one row: the first request under `then` that can't be repeated, and all that follows from it.
+// Those of a record that is not whole are listed with its `since`, as finished or only begun.
+import { sortedKeys } from '../../core/json.ts';
+import { reads } from '../../expression/setting.ts';
+import { chainOf, jobAt } from '../../job/chain.ts';
+import type { Job } from '../../job/index.ts';
+import { isUnrepeatable } from '../idempotency.ts';
+import type { Completed } from '../outcome.ts';
+import { digestOf } from '../rows/tag.ts';
+import type { Task } from '../task.ts';
+
+/** What one of a write's tasks came to. The write is finished if all of them are. */
+export interface WriteNote {
+  write: string;
+  isFinished: boolean;
+}
+
+/** How many jobs are above the one whose tasks start a write. 0 if the job has no writes. */
+export const writeDepth = ({ incremental, then }: Job): number =>
+  incremental && then ? chainOf(then).findIndex(isUnrepeatable) + 1 : 0;
+
+/** The digest of the write that a task is part of, if any. A row that has changed is another write. */
+export function writeOf(job: Job, depth: number, { ancestors = [], record, rowVersion }: Task): string | undefined {
+  if (depth === 0 || ancestors.length < depth) return undefined;
+  const version = reads(job.incremental?.value, 'item') ? rowVersion : undefined;
+  // With `output.unique`, the version alone says which row of the top job it is.
+  const rows = [...ancestors, record].slice(version && job.output.unique ? 2 : 1, depth + 1);
+  return digestOf(JSON.stringify([version, rows], sortedKeys));
+}
+
+/** What a list holds for a write that is not finished. */
+export const asBegun = (write: string): string => digestOf(`begun ${write}`);
+
+/** For a task that is part of a write: whether nothing of that has been carried out before it. */
+export const startsWrite = (job: Job, depth: number, task: Task): boolean =>
+  task.ancestors?.length === depth &&
+  task.page === 1 &&
+  !task.polls &&
+  !task.hasBegunWrite &&
+  !(task.window && jobAt(job, task).windows);
+
+/** Undefined if the task is no part of a write, goes on, or has left its write for any run to start. */
+export function writeNoteOf(job: Job, depth: number, task: Task, outcome: Completed): WriteNote | undefined {
+  const write = outcome.kind === 'continued' ? undefined : writeOf(job, depth, task);
+  if (write === undefined || (outcome.kind === 'skipped' && outcome.isSentElsewhere)) return undefined;
+  const left = 'rerunTask' in outcome ? outcome.rerunTask : undefined;
+  const mayHaveActed = outcome.kind === 'succeeded' || left?.isDoubtful || left?.doubtSince !== undefined;
+  if (!mayHaveActed && startsWrite(job, depth, task)) return undefined;
+  const mayLackRows = outcome.kind === 'succeeded' && (outcome.isTruncated || outcome.mayLackRows);
+  return { write, isFinished: !left && !mayLackRows && !outcome.warnings?.length };
+}

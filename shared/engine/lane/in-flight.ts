@@ -1,8 +1,10 @@
 // The tasks that a lane is executing, and the outcomes that it has yet to take.
 
 import { RecordError } from '../../core/errors.ts';
+import { once } from '../../core/once.ts';
 import type { TaskContext } from '../../pipeline/context.ts';
 import { type EarlyPage, execute, executeFetched, fetchEarly } from '../../pipeline/execute.ts';
+import { writeDepth } from '../../pipeline/incremental/writes.ts';
 import type { Outcome } from '../../pipeline/outcome.ts';
 import type { SendGate } from '../../pipeline/stages.ts';
 import type { Task } from '../../pipeline/task.ts';
@@ -10,12 +12,15 @@ import { Cutoff } from '../../transport/cutoff.ts';
 import type { Destination } from '../gate/destinations.ts';
 import type { LaneGate } from '../gate/gate.ts';
 import type { Ticket } from '../gate/ticket.ts';
+import type { RecordTurns } from '../rerun/record-turns.ts';
 import { executeNoted } from '../rerun/sent-notes.ts';
 import type { Run } from '../run.ts';
 import type { Prefetch } from './read-ahead.ts';
 import { NEVER, type Waker } from './waker.ts';
 
 const RECALLED = new RecordError('stopped', 'The request was cancelled.');
+
+export const loadRecordTurns = once(() => import('../rerun/record-turns.ts'));
 
 export type Finished =
   { task: Task; outcome: Outcome; waitsFor?: Destination } | { prefetch: Prefetch; page: EarlyPage };
@@ -46,12 +51,15 @@ export class InFlight {
   readonly #context: TaskContext;
   readonly #gate: LaneGate;
   readonly #waker: Waker;
+  readonly #turns: Promise<RecordTurns> | undefined;
 
   constructor(run: Run, context: TaskContext, gate: LaneGate, waker: Waker) {
     this.#run = run;
     this.#context = context;
     this.#gate = gate;
     this.#waker = waker;
+    if (writeDepth(run.job) > 0)
+      this.#turns = loadRecordTurns().then(({ RecordTurns }) => new RecordTurns(run, context));
   }
 
   get size(): number {
@@ -68,6 +76,8 @@ export class InFlight {
     const ticket = ticketFor(task, new Cutoff(), false);
     if (destination) this.#gate.reserve(ticket, destination);
     this.#follow(ticket, async (gate) => {
+      const objection = this.#turns && !prefetch && (await (await this.#turns).objection(task));
+      if (objection) return { task, outcome: objection };
       const early = prefetch && (await this.#awaitEarly(prefetch)).exchange;
       const { id, descent, runtime } = this.#run;
       const outcome = await (early

@@ -1,12 +1,13 @@
 // What a lane's outcomes add up to: entries not yet saved, counts and log lines.
 
 import type { LogLevel } from '../../core/ports.ts';
+import { writeDepth, writeNoteOf } from '../../pipeline/incremental/writes.ts';
 import type { Completed, SavedRows } from '../../pipeline/outcome.ts';
 import { NO_OUTPUT, outputOf } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
 import { fallbackMark } from '../../pipeline/windows/series.ts';
 import { BODIES, PARSED_BYTES_PER_BYTE } from '../../response/body-budget.ts';
-import { entriesOf, heldRowEntry, watermarkEntry } from '../merge/entries.ts';
+import { entriesOf, heldRowEntry, watermarkEntry, writeEntry } from '../merge/entries.ts';
 import { type Part, withEntries, withParts } from '../merge/parts.ts';
 import { count, countsOf, notePace, type Tally } from '../publish/tally.ts';
 import { factsOf, type Run } from '../run.ts';
@@ -32,6 +33,7 @@ export class Journal {
   readonly #run: Run;
   readonly #lane: number;
   readonly #total: number;
+  readonly #writeDepth: number;
   readonly #buffer: WriteBuffer;
   /** Those that tasks saved for themselves, and no commit has listed yet. */
   #parts: Part[] = [];
@@ -42,6 +44,7 @@ export class Journal {
     this.#run = run;
     this.#lane = lane;
     this.#total = total;
+    this.#writeDepth = writeDepth(run.job);
     this.#buffer = new WriteBuffer(run.sizes.commitBytes);
     this.state = state;
   }
@@ -95,7 +98,10 @@ export class Journal {
   #write(task: Task, outcome: Completed): void {
     const { runtime, id, job, startedAt } = this.#run;
     const output = outputOf(outcome);
-    const rerunTask = 'rerunTask' in outcome ? outcome.rerunTask : undefined;
+    let rerunTask = 'rerunTask' in outcome ? outcome.rerunTask : undefined;
+    const note = this.#writeDepth > 0 && writeNoteOf(job, this.#writeDepth, task, outcome);
+    if (note) this.#buffer.add(writeEntry(task, note));
+    if (note && rerunTask) rerunTask = { ...rerunTask, hasBegunWrite: true };
     for (const entry of entriesOf(task, output, outcome.children !== undefined, rerunTask)) this.#buffer.add(entry);
     if (task.heldRow && job.output.unique) this.#buffer.add(heldRowEntry(task.heldRow));
     count(this.state.tally, task, outcome, output, runtime.clock.now() - startedAt);

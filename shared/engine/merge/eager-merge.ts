@@ -5,7 +5,7 @@ import type { Task } from '../../pipeline/task.ts';
 import type { Runtime } from '../runtime.ts';
 import { placeKey } from './entries.ts';
 import { Merge } from './merge.ts';
-import { listsNewRows } from './new-rows.ts';
+import { listsPassedOn } from './new-rows.ts';
 import { type OutputPlan, Outputs } from './outputs.ts';
 import type { Cursor } from './part-reader.ts';
 import type { Part, PartList } from './parts.ts';
@@ -31,7 +31,7 @@ export class EagerMerge {
   static of(run: EagerRun, { parts, manifest }: PartList): EagerMerge | undefined {
     const isWanted = run.runtime.mergesEarly && FORMATS[run.job.output.format].mergesEagerly;
     // `output.unique` must know how many rows there are, to keep its memory in bounds. New rows depend on how the run ends.
-    if (uniqueJobIn(run.job) || listsNewRows(run.job)) return undefined;
+    if (uniqueJobIn(run.job) || listsPassedOn(run.job)) return undefined;
     return isWanted && parts.length === 0 && !manifest ? new EagerMerge(run) : undefined;
   }
 

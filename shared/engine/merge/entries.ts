@@ -1,5 +1,6 @@
 // A lane's output as lines that sort into the final order: a key, a tab, and the rows joined by tabs.
 import type { Watermark } from '../../pipeline/incremental/watermark.ts';
+import type { WriteNote } from '../../pipeline/incremental/writes.ts';
 import type { Output } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
 
@@ -14,6 +15,7 @@ const LETTERS = {
   rows: 'r',
   gatheredRow: 's',
   heldRow: 't',
+  write: 'w',
 } as const;
 export type EntryKind = keyof typeof LETTERS;
 const KINDS = Object.fromEntries(Object.entries(LETTERS).map(([kind, letter]) => [letter, kind as EntryKind]));
@@ -64,6 +66,9 @@ export const batchEntry = (task: Task, number: number, rows: readonly string[]):
 
 export const watermarkEntry = (index: number, mark: Watermark): string =>
   entryOf(sortable(index) + sortable(0), 'marks', JSON.stringify(mark));
+
+export const writeEntry = (task: Task, note: WriteNote): string =>
+  entryOf(ownKey(task, placeKey(task)), 'write', JSON.stringify(note));
 
 /** It takes the row's place, before its children. The quotes keep it from being read as a row with that tag. */
 export const heldRowEntry = ({ tag, childrenKey }: NonNullable<Task['heldRow']>): string =>

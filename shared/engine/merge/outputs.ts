@@ -7,7 +7,7 @@ import { FORMATS } from '../../output/index.ts';
 import { RERUN_TASKS_FILE } from '../rerun/rerun-tasks.ts';
 import type { WorkFiles } from '../work-files.ts';
 import { asJsonLines, contentOf, entriesIn, recordKey } from './entries.ts';
-import { type History, listsNewRows, NEW_ROWS_FILE, NewRows, type NewRowsState } from './new-rows.ts';
+import { type History, listsNewRows, listsPassedOn, NEW_ROWS_FILE, NewRows, type NewRowsState } from './new-rows.ts';
 import { OutputFile, type OutputFileState } from './output-file.ts';
 import { UniqueRows, type UniqueState, uniqueJobIn } from './unique/index.ts';
 
@@ -67,6 +67,7 @@ export function gather(
   const { kind, text } = contentOf(entry);
   if (kind === 'rows' || kind === 'errors' || kind === 'leftovers' || kind === 'marks')
     return { stream: kind, rows: text };
+  if (kind === 'write') return { stream: 'marks', rows: text };
   if (kind === 'pieces') {
     state.pieces.push(text.replaceAll('\t', ','));
     return { rows: '' };
@@ -95,7 +96,7 @@ export class Outputs {
     this.#state = state;
   }
 
-  /** `rows` is how many the lanes made. `history` is for a job that `listsNewRows`. */
+  /** `rows` is how many the lanes made. `history` is for a job that `listsPassedOn`. */
   static async open(run: OutputPlan, saved: OutputsState | undefined, rows = 0, history?: History): Promise<Outputs> {
     const { work, job } = run;
     const format = FORMATS[job.output.format];
@@ -113,7 +114,7 @@ export class Outputs {
     };
     const outputs = new Outputs(run, files, state);
     if (uniqueJobIn(job)) outputs.#unique = new UniqueRows(job, work, rows);
-    if (history && listsNewRows(job)) {
+    if (history && listsPassedOn(job)) {
       state.newRows ??= {};
       outputs.#newRows = new NewRows(history, state.newRows);
     }
@@ -203,7 +204,7 @@ export class Outputs {
       leftovers: leftovers.size > 0 && !few,
       marks: marks.size > 0,
       copy: copiesRows(this.#run.job),
-      newRows: this.#newRows !== undefined,
+      newRows: this.#newRows !== undefined && listsNewRows(this.#run.job),
     };
     for (const stream of STREAMS) {
       const upload = isWanted[stream] ? await this.#files[stream].end() : undefined;

@@ -82,11 +82,11 @@ describe.each(Object.entries(RUNTIMES))('%s', (_, runtimeFor) => {
     expect(await posts('d')).toEqual([]);
   });
 
-  test('a row that still has a failed child comes again whole, so that none is lost', async () => {
+  test('a row that still has a failed child comes again, with only that POST', async () => {
     const posts = await syncing(pagesThenPost);
     await posts('a', { refused: ['/3.1', '/3.2'] });
     expect(await posts('b', { of: 'a', refused: ['/3.2'] })).toEqual(['/3.1']);
-    expect(await posts('c')).toEqual(['/3.1', '/3.2']);
+    expect(await posts('c')).toEqual(['/3.2']);
   });
 
   test('a row is not remembered by a rerun that skips it, since another had sent it', async () => {
@@ -96,12 +96,12 @@ describe.each(Object.entries(RUNTIMES))('%s', (_, runtimeFor) => {
     expect([await posts('c', { of: 'a' }), await posts('d')]).toEqual([['/2'], ['/1']]);
   });
 
-  test('a row in doubt does not keep the others from being remembered', async () => {
+  test('a row in doubt is not sent again, and nor are the others', async () => {
     const posts = await syncing(post);
     const unreadable = { headers: { 'content-type': 'application/json' }, body: '{' };
     await posts('a', { refused: ['/2'], answers: { '/3': unreadable } });
     expect(await posts('b', { of: 'a' })).toEqual(['/2']);
-    expect(await posts('c')).toEqual(['/3']);
+    expect(await posts('c')).toEqual([]);
   });
 
   test('the rows of a batch are remembered too', async () => {

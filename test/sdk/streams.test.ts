@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { folderLedger } from '../../shared/adapters/fs/ledger.ts';
 import { run } from '../../shared/index.ts';
 import { loadDefinition } from '../../shared/job/load.ts';
+import { recordStates } from '../../shared/pipeline/incremental/record-states.ts';
 import { rerunSpec } from '../../shared/runner/rerun.ts';
 import { stopLocally } from '../../shared/runner/stop.ts';
 import { streamsRerunSpec, streamsStatus } from '../../shared/runner/streams/existing.ts';
@@ -135,6 +137,31 @@ test.each([
   await it.rerun('failed', 'late');
   await it.run('next');
   expect(it.written).toEqual([1, 2, 3]);
+});
+
+test('a late rerun of a parent repeats no write after since was set by hand', async () => {
+  const it = await syncing([{ id: 1 }, { id: 2 }]);
+  it.refuse = (url) => (url.includes('page=1') ? 404 : undefined);
+  await it.run('failed');
+  it.refuse = () => undefined;
+  await it.run('caught-up');
+  const job = (loadDefinition(it.job) as any).jobs.get('list');
+  await recordStates({ name: job.name, job, state: folderLedger(join(it.dir, 'state')), keys: () => [] }, { set: 5 });
+  await it.rerun('failed', 'late');
+  expect(it.written).toEqual([1, 2]);
+});
+
+test("a stream's own then posts each row once, with no folder too", async () => {
+  const it = await syncing([{ id: 1 }]);
+  const { list, write } = it.job.streams;
+  const read = { input: write.input, request: { url: 'list?since=9' } };
+  const job: any = { ...it.job, streams: { list: { ...list, then: { request: write.request } }, read } };
+  const options = { streams: loadDefinition(job) as any, state: join(it.dir, 'state'), isTemporary: true };
+  for (const out of ['a', 'b']) {
+    await runStreams({ ...options, out: join(it.dir, out) });
+    rmSync(join(it.dir, out), { recursive: true });
+  }
+  expect(it.written).toEqual([1]);
 });
 
 test("a prompt rerun of a parent gives a child that writes the rest, and the next run doesn't", async () => {

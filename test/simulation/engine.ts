@@ -1,5 +1,9 @@
 // Loads the real engine, or a copy of it with one rule taken out.
-const importEngine = () => import('../../shared/engine/index.ts');
+async function importEngine() {
+  // Now, since virtual time would pass while it loads.
+  await (await import('../../shared/engine/lane/in-flight.ts')).loadRecordTurns();
+  return import('../../shared/engine/index.ts');
+}
 
 export type Engine = Awaited<ReturnType<typeof importEngine>>;
 

@@ -4,7 +4,8 @@ import { withBatches } from './batches/jobs.ts';
 import { onNight, withChains } from './chains.ts';
 import { checkEnding } from './checks/check-ending.ts';
 import { checkAcrossRuns, checkRequests } from './checks/check-requests.ts';
-import { firstTasks, rerunTasks, type Task, wasServed } from './checks/oracle.ts';
+import { firstTasks, idOf, rerunTasks, type Task, wasServed } from './checks/oracle.ts';
+import { hasWrites, noteWrites } from './checks/writes.ts';
 import type { Engine } from './engine.ts';
 import { runEvents } from './events.ts';
 import { inputFileOf, scenarioFrom } from './jobs.ts';
@@ -55,6 +56,7 @@ function settingOf(engine: Engine, seed: number, { planted, trace, batches }: Op
     clock,
     storage: new Storage(sizes.uploadPart),
     seen: new Set(),
+    writes: new Map(),
     isLaterRun: false,
     planted,
     trace: trace && tracer(clock, trace),
@@ -67,6 +69,9 @@ async function runAndCheck(world: World, id: string, request: any, tasks: Task[]
   if (world.violation) throw new Error(world.violation);
   const errors = checkEnding(world, `${id}/`, tasks);
   checkRequests(world, job);
+  const inDoubt = tasks.filter(({ isLeftInDoubt }) => isLeftInDoubt).map((task) => task.id);
+  if (errors) noteWrites(world, [...errors.map(idOf), ...inDoubt], 'descent' in request);
+  else world.saw('a run whose errors are unknown');
   return errors;
 }
 
@@ -88,8 +93,13 @@ function sincesAfter(world: World, id: string, errors: any[] | undefined): numbe
   const { scenario, storage, seen } = world;
   const hasOutput = storage.files.has(`${id}/rows.${scenario.definition.output.format}`);
   if (hasOutput && (!errors || seen.has('a fourth strike at publishing'))) return undefined;
+  const mayHaveLostWrites = seen.has('a run whose errors are unknown') || seen.has('a fourth strike at publishing');
+  if (hasWrites(scenario) && mayHaveLostWrites) return undefined;
   return scenario.subjects.map(({ since, stamps, pages }, index) => {
-    const isWhole = errors?.every((error) => error.index !== index) && wasServed(world, `${index}`, pages);
+    const isWhole =
+      errors?.every((error) => error.index !== index) &&
+      !world.recordsInDoubt.has(index) &&
+      wasServed(world, `${index}`, pages);
     if (isWhole && stamps!.length > 0) world.saw('a since that moved');
     return isWhole ? Math.max(since!, ...stamps!) : since!;
   });

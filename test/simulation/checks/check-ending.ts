@@ -39,7 +39,7 @@ export function checkEnding(world: World, folder: string, tasks: Task[]): any[] 
   assert(notices.length > 0, 'the caller never heard');
   for (const [key, { text }] of storage.items)
     assert(
-      /^#(since|job|gate|places)\/|\/group-/.test(key) || JSON.parse(text).value.ended,
+      /^#(since|turn|job|gate|places)\/|\/group-/.test(key) || JSON.parse(text).value.ended,
       `a stage never ended: ${key}`,
     );
   for (const notice of notices) checkStatus(world, notice);

@@ -4,6 +4,7 @@ import { isChild, jobAt, subjectAt } from '../chains.ts';
 import { itemsOf, type Scenario, TIMEOUT_MS } from '../jobs.ts';
 import type { World } from '../models/world.ts';
 import { orderKeyOf } from '../pace.ts';
+import { leftOutAs } from './writes.ts';
 
 /** A record or a child that a run must account for, and the page that it starts on. */
 export interface Task {
@@ -17,7 +18,7 @@ export const firstTasks = ({ subjects, offset, limit }: Scenario): Task[] =>
   subjects.map((_, index) => ({ index, id: `${index}`, page: 1 })).slice(offset, limit ? offset + limit : undefined);
 
 /** A child's error has the row that it was made for. */
-const idOf = ({ index, record }: any): string => record?.name ?? `${index}`;
+export const idOf = ({ index, record }: any): string => record?.name ?? `${index}`;
 
 /** Each goes on from the first page that gave no rows, so the two runs' rows make the whole with none doubled. */
 export const rerunTasks = (scenario: Scenario, errors: any[]): Task[] =>
@@ -73,7 +74,7 @@ function* resultsOf(
   errors: any[],
   id: string,
   firstPage: number,
-): Iterable<{ row?: any; failure?: any }> {
+): Iterable<{ row?: any; failure?: any; isLeftInDoubt?: boolean }> {
   const [subject, { paging, output, then }] = [subjectAt(world.scenario, id), jobAt(world.scenario, id)];
   const failure = errors.find((each) => idOf(each) === id);
   if (!failure && !subject.isWanted) return;
@@ -84,7 +85,11 @@ function* resultsOf(
     for (const row of itemsOf(subject, page)) {
       if (paging?.combine) combined.push(row);
       else if (!then || output.emit) yield { row };
-      if (then) yield* resultsOf(world, errors, row.name, 1);
+      if (!then) continue;
+      const earlier = errors.some((each) => idOf(each) === row.name) ? undefined : leftOutAs(world, row.name);
+      if (earlier) world.saw(`a write that an earlier run had ${earlier}`);
+      if (earlier === 'begun') yield { isLeftInDoubt: true };
+      if (!earlier) yield* resultsOf(world, errors, row.name, 1);
     }
   }
   if (!failure) return yield* paging?.combine ? [{ row: combined }] : [];
@@ -105,16 +110,20 @@ export function expectedOf(world: World, tasks: Task[], errors: any[]) {
     const own = results.flatMap(({ failure }) => failure ?? []);
     rows.push(...results.flatMap(({ row }) => (row ? [row] : [])));
     failures.push(...own);
-    const isSkipped = ofRecord.some(
-      ({ id, isLeftInDoubt }) => isLeftInDoubt || (!isChild(id) && !subjectAt(world.scenario, id).isWanted),
-    );
+    const hasBegunWrite = results.some(({ isLeftInDoubt }) => isLeftInDoubt);
+    if (hasBegunWrite) world.recordsInDoubt.add(ofRecord[0].index);
+    const isSkipped =
+      hasBegunWrite ||
+      ofRecord.some(
+        ({ id, isLeftInDoubt }) => isLeftInDoubt || (!isChild(id) && !subjectAt(world.scenario, id).isWanted),
+      );
     if (world.scenario.definition.order && subjectAt(world.scenario, `${ofRecord[0].index}`).id !== undefined) {
       const key = orderKeyOf(ofRecord[0].index);
       if (failedKeys.has(key))
         assert(results.length === own.length, `a record went on after a failure with its key: ${ofRecord[0].id}`);
       else assert(!own.some(followsFailure), `a record was held back with no failure before it: ${ofRecord[0].id}`);
       if (own.some(followsFailure)) world.saw('a record held back by order');
-      if (own.length > 0 || taken.length < ofRecord.length) failedKeys.add(key);
+      if (own.length > 0 || hasBegunWrite || taken.length < ofRecord.length) failedKeys.add(key);
     }
     records.total++;
     if (own.length > 0)

@@ -27,6 +27,8 @@ export interface Setting {
   /** Gathers the faults and paths that came up. */
   seen: Set<string>;
   isLaterRun: boolean;
+  /** What earlier runs did. A write that was only `tried` may be sent again, or be in doubt, as when a worker died. */
+  writes: Map<string, 'finished' | 'begun' | 'tried'>;
   /** One fault, at the port call with this number. */
   planted?: { call: number; fault: Fault };
   trace?: (line: string) => void;
@@ -41,6 +43,8 @@ export class World {
   /** Each text that summary.json has had. */
   readonly summaries = new Set<string>();
   readonly writers = new Map<string, { worker: Worker; isAfterSummary: boolean }>();
+  /** Those with a write that an earlier run had only begun. */
+  readonly recordsInDoubt = new Set<number>();
   violation: string | undefined;
   troubledWorkers = 0;
   portCalls = 0;

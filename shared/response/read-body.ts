@@ -1,7 +1,7 @@
 // Takes a reply's body into memory.
 import { RecordError } from '../core/errors.ts';
 import type { Reply } from '../transport/undici/wire.ts';
-import { unpacked } from './unpack.ts';
+import { undoAtOnce, unpacked } from './unpack.ts';
 
 const joined = (chunks: Buffer[]): Buffer => (chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
 
@@ -19,10 +19,10 @@ export async function gathered(chunks: AsyncIterable<Buffer>, makeRoom?: MakeRoo
   return joined(all);
 }
 
-/** The body, if it is all here and needs no unpacking. */
+/** The body, if it is all here and is quick to unpack. */
 export function arrivedWhole(reply: Reply, maxSize: number): Buffer | undefined {
-  const arrived = reply.headers['content-encoding'] ? undefined : reply.arrived?.();
-  const bytes = arrived && joined(arrived);
+  const [encoding, arrived] = [reply.headers['content-encoding'], reply.arrived?.()];
+  const bytes = arrived && (encoding ? undoAtOnce(encoding, joined(arrived)) : joined(arrived));
   return bytes && bytes.length <= maxSize ? bytes : undefined;
 }
 

@@ -1,6 +1,13 @@
 // Undoes Content-Encoding as the bytes arrive, and stops at the size limit, so a compression bomb is never held.
 import { Duplex, pipeline, Readable } from 'node:stream';
-import { createBrotliDecompress, createGunzip, createInflate, createInflateRaw } from 'node:zlib';
+import {
+  brotliDecompressSync,
+  createBrotliDecompress,
+  createGunzip,
+  createInflate,
+  createInflateRaw,
+  gunzipSync,
+} from 'node:zlib';
 import { messageOf, RecordError } from '../core/errors.ts';
 import { peek } from '../core/peek.ts';
 import { HttpFailure } from '../transport/failure.ts';
@@ -24,10 +31,31 @@ const UNPACKERS: Record<string, (first: Buffer) => Duplex> = {
   deflate: (first) => (((first[0] ?? 0) & 0x0f) === 8 ? createInflate() : createInflateRaw()),
 };
 
+/** To set up a stream costs several times as much as to unpack a body this small. */
+const SMALL_BYTES = { packed: 32 * 1024, unpacked: 256 * 1024 };
+/** Node cuts a buffer of this size from its pool. */
+const POOLED_BYTES = 4000;
+
+/** Undefined if it is not small, or not sound. A stream then takes it, and says what is wrong. */
+export function undoAtOnce(encoding: unknown, packed: Buffer): Buffer | undefined {
+  const unpack = encoding === 'gzip' ? gunzipSync : encoding === 'br' ? brotliDecompressSync : undefined;
+  if (!unpack || packed.length > SMALL_BYTES.packed) return undefined;
+  try {
+    return unpack(packed, { maxOutputLength: SMALL_BYTES.unpacked, chunkSize: POOLED_BYTES });
+  } catch {
+    return undefined;
+  }
+}
+
 export async function* undo(encoding: string, packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  const { head, all } = await peek(packed);
+  const { head, all } = await peek(
+    packed,
+    (chunks) => chunks.reduce((sum, { length }) => sum + length, 0) > SMALL_BYTES.packed,
+  );
   const [first] = head;
   if (!first) return;
+  const whole = undoAtOnce(encoding, Buffer.concat(head));
+  if (whole?.length) return yield whole;
   const unpacker = Object.hasOwn(UNPACKERS, encoding) ? UNPACKERS[encoding] : undefined;
   if (!unpacker)
     throw new RecordError(

@@ -69,6 +69,10 @@ test.each([
   // One byte, under a window of 64 MiB.
   ['zstd', Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0, 16 << 3, 9, 0, 0, 65]), 'parse'],
   ['gzip', '', null],
+  ['gzip', gzipSync(''), null],
+  ['gzip', Buffer.concat([gzipSync('one'), gzipSync('two')]), 'onetwo'],
+  ['gzip', gzipSync('text'.repeat(99_999)), 'text'.repeat(99_999)],
+  ['gzip', gzipSync('text'.repeat(9999), { level: 0 }), 'text'.repeat(9999)],
   ['gzip', gzipSync('text').subarray(0, -4), 'network'],
   ['br', brotliCompressSync('text'.repeat(9)).subarray(0, -2), 'network'],
   ['gzip', 'text', 'parse'],
@@ -78,6 +82,11 @@ test.each([
   expect(await fetched({ headers: { 'content-encoding': encoding }, body }, { as: 'text', maxSize: '1MB' })).toEqual(
     expected,
   );
+});
+
+test('a small packed body is held to maxSize', async () => {
+  const reply = { headers: { 'content-encoding': 'gzip' }, body: gzipSync('text'.repeat(1000)) };
+  expect(await fetched(reply, { as: 'text', maxSize: '1kB' })).toBe('size');
 });
 
 test('a packed error body is unpacked, and a 304 may state a length', async () => {

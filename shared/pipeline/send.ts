@@ -23,7 +23,7 @@ import {
 
 /** A body that came with its head and is used as it is needs no room, and no wait. */
 function smallContent(job: Job, reply: Reply): Content | undefined {
-  const bytes = isStreamed(job) ? undefined : arrivedWhole(reply, job.response.maxSize ?? DEFAULT_MAX_SIZE);
+  const bytes = arrivedWhole(reply, job.response.maxSize ?? DEFAULT_MAX_SIZE);
   return bytes && !isArchive(bytes) ? { bytes } : undefined;
 }
 

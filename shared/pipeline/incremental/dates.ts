@@ -29,7 +29,7 @@ const ZONE = `(?: ?(?<zone>Z|(?:UTC?|GMT)?[+-]\\d\\d(?::?\\d\\d)?|UTC?|GMT|${Obj
 const CLOCK = `(?<hour>\\d\\d?):(?<minute>\\d\\d)(?::(?<second>\\d\\d)(?:[.,](?<fraction>\\d+))?)?(?:\\s?(?<half>[ap]m))?`;
 const TIME = `(?:(?:T|,? | at )${CLOCK})?${ZONE}`;
 
-const form = (source: string): RegExp => new RegExp(`^${source}$`, 'di');
+const form = (source: string): RegExp => new RegExp(`^${source}$`, 'i');
 
 const COMPACT = form(
   `${YEAR}(?<month>\\d\\d)(?<day>\\d\\d)(?:[T _-]?(?<hour>\\d\\d)(?<minute>\\d\\d)(?:(?<second>\\d\\d)(?:\\.?(?<fraction>\\d{3,}))?)?${ZONE})?`,
@@ -70,8 +70,10 @@ function inCaseOf(model: string, word: string): string {
   return model === model.toLowerCase() ? word.toLowerCase() : word;
 }
 
-/** The matched text, with each field taken from `date`. */
-function respell(match: RegExpExecArray, date: Date): string {
+/** `text`, which matches `pattern`, with each field taken from `date`. */
+function respell(pattern: RegExp, text: string, date: Date): string {
+  // To note where each field is takes several times as long, so the first match doesn't.
+  const match = new RegExp(pattern, 'di').exec(text) as RegExpExecArray;
   const { year = '', month, monthName = '', day, weekday = '', hour, fraction = '', half = '' } = match.groups ?? {};
   const padded = (number: number, ...models: (string | undefined)[]): string =>
     String(number).padStart(models.some((model) => model?.length === 1) ? 1 : 2, '0');
@@ -94,9 +96,9 @@ function respell(match: RegExpExecArray, date: Date): string {
   return Object.entries(match.indices?.groups ?? {})
     .reverse()
     .reduce(
-      (text, [name, span]) =>
-        span && name in fields ? text.slice(0, span[0]) + fields[name] + text.slice(span[1]) : text,
-      match[0],
+      (spelled, [name, span]) =>
+        span && name in fields ? spelled.slice(0, span[0]) + fields[name] + spelled.slice(span[1]) : spelled,
+      text,
     );
 }
 
@@ -117,7 +119,7 @@ function read(pattern: RegExp, text: string): Dated | undefined {
   return {
     time: midnight + hours * HOUR + Number(minute) * MINUTE + ms - offset,
     fraction: Number(`0.${digits}`),
-    spell: (time) => respell(match, new Date(time + offset)),
+    spell: (time) => respell(pattern, text, new Date(time + offset)),
   };
 }
 

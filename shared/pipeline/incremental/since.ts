@@ -103,8 +103,10 @@ async function valuesIn(
   items: Json[] | undefined,
 ): Promise<Json[]> {
   const values: Json[] = [];
+  const itemScope = { ...scope };
   for (const item of items && reads(value, 'item') ? items : [undefined]) {
-    const found = ((await valueAs('parse', value, { ...scope, item })) ?? '') as Json;
+    itemScope.item = item;
+    const found = ((await valueAs('parse', value, itemScope)) ?? '') as Json;
     if (found === '' || (typeof found === 'string' && ZERO_DATE.test(found))) continue;
     if (keep === 'max' && (isObject(found) || Array.isArray(found) || typeof found === 'boolean')) {
       throw new RecordError('parse', `incremental.value, ${value.source}, must give a number, a date or text.`);

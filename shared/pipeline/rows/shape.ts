@@ -9,12 +9,14 @@ type Shape = Pick<Job['output'], 'types' | 'flatten'>;
 /** The message is masked later, so a value is shown whole or not at all. */
 const LONGEST_SHOWN = 200;
 
+/** Under it even __proto__ is an ordinary column. V8 would keep an object with no prototype at all in a slow form. */
+const NO_KEYS = Object.create(null);
+
 function flattened(row: JsonObject, separator: string, types: Shape['types'] = {}): JsonObject {
-  // With no prototype, even __proto__ is an ordinary column.
-  const flat: JsonObject = Object.create(null);
+  const flat: JsonObject = Object.create(NO_KEYS);
   const add = (object: JsonObject, prefix: string): void => {
-    for (const [key, value] of Object.entries(object)) {
-      const name = prefix + key;
+    for (const key in object) {
+      const [name, value] = [prefix + key, object[key] as Json];
       if (isObject(value) && !Object.hasOwn(types, name) && Object.keys(value).length > 0) add(value, name + separator);
       else if (name in flat)
         throw new RecordError(

@@ -1,52 +1,26 @@
-// The real engine on a virtual clock, against an API that is only a function.
 import { expect, test } from 'vitest';
 import { digestOf } from '../../../shared/engine/gate/key-item.ts';
 import { mergeHolds } from '../../../shared/engine/gate/pacer.ts';
 import { recordsChooseOrigin } from '../../../shared/engine/gate/record-origins.ts';
-import { startRun, wakeRun } from '../../../shared/engine/index.ts';
 import { parseJob } from '../../../shared/job/index.ts';
 import { checkRate } from '../../simulation/checks/check-requests.ts';
-import { VirtualClock } from '../../simulation/models/virtual-clock.ts';
-import { memoryRuntime } from '../memory-runtime.ts';
-import { stubApi } from '../stub-api.ts';
+import { numbered, runVirtually } from './virtual-run.ts';
 
-/** `answer` gives a request's `ms` and `headers`. `writeMs` says how long each write to the ledger takes. */
-async function run(definition, records, { answer, invocationMs = 890_000, writeMs = () => 0 }: any) {
-  const clock = new VirtualClock();
-  const startedAt = clock.now();
-  const sleep = (ms: number) => new Promise<void>((resolve) => clock.after(ms, resolve));
-  const { runtime: ports, notices } = memoryRuntime();
-  const requests: { id: number; at: number; leftMs: number }[] = [];
-  let endsAt = 0;
-  const deliver = (handle, message, delayMs: number) =>
-    clock.after(delayMs, () => {
-      endsAt = clock.now() + invocationMs;
-      handle(runtime, message, { id: `m${endsAt}`, endsAt, leaseUntil: endsAt });
-    });
-  const runtime = {
-    ...ports,
-    clock: { now: clock.now, after: clock.after.bind(clock) },
-    queue: { send: async ([wakeUp], delayMs) => void deliver(wakeRun, wakeUp, delayMs) },
-    ledger: {
-      ...ports.ledger,
-      write: (...given: Parameters<typeof ports.ledger.write>) =>
-        sleep(writeMs(given[1])).then(() => ports.ledger.write(...given)),
-    },
-    sendHop: stubApi(async (id) => {
-      requests.push({ id, at: clock.now() - startedAt, leftMs: endsAt - clock.now() });
+/** `answer` gives a request's `ms` and `headers`. */
+async function run(job, records, { answer, ...options }: any) {
+  const { summary, requests } = await runVirtually(job, {
+    ...options,
+    records,
+    answer({ id, sleep }) {
       const { ms, headers } = answer(id);
-      await sleep(ms);
-      return { headers };
-    }),
-  };
-  deliver(startRun, { id: 'r', job: parseJob(definition), source: { records }, folder: '' }, 0);
-  await clock.run(() => notices.length > 0 || clock.now() > startedAt + 3_600_000);
-  expect(notices[0].records.succeeded).toBe(records.length);
+      return sleep(ms).then(() => ({ headers }));
+    },
+  });
+  expect(summary.records.succeeded).toBe(records.length);
   return requests;
 }
 
 const url = 'https://api.example.com/{{ record.id }}';
-const numbered = (length: number) => Array.from({ length }, (_, id) => ({ id }));
 
 test('requests that have waited for the API still keep to the rate, with those of the next slots', async () => {
   // The first answer leaves no requests for a while, so the second's slot passes.

@@ -1,39 +1,31 @@
-// The engine and its API share a virtual clock, so each test takes the same course however busy the machine is.
 import { beforeAll, expect, test } from 'vitest';
 import { Breaker } from '../../../shared/engine/gate/breaker.ts';
 import { parseJob } from '../../../shared/job/index.ts';
 import { classify } from '../../../shared/pipeline/classify/index.ts';
 import { HttpFailure } from '../../../shared/transport/failure.ts';
-import { VirtualClock } from '../../simulation/models/virtual-clock.ts';
 import { runJob } from '../run-job.ts';
 import { stubApi } from '../stub-api.ts';
+import { numbered, runVirtually } from './virtual-run.ts';
 
 const LATENCY_MS = 2;
 const ok = { status: 200 };
-const numbered = (count: number) => Array.from({ length: count }, (_, id) => ({ id }));
 const each = (rest = {}, method = 'GET') => ({
   request: { url: 'https://api.example.com/{{ record.id }}', method },
   ...rest,
 });
 
-/** `answer` gets the request's number `n`, its record's `id`, how many `tries` that has had, and the time. Adds the `ids` that were asked for. */
+/** An error from `answer` is thrown. Adds the `ids` that were asked for, and the `kinds` of the errors. */
 async function runAgainst(answer, job, options) {
-  const clock = new VirtualClock();
-  const sleep = (ms: number) => new Promise<void>((resolve) => clock.after(ms, resolve));
-  const ids: number[] = [];
-  const sendHop = stubApi(async (id) => {
-    const n = ids.push(id) - 1;
-    const reply = await answer({ n, id, tries: ids.filter((other) => other === id).length, now: clock.now(), sleep });
-    await sleep(LATENCY_MS);
-    if (reply instanceof Error) throw reply;
-    return reply;
+  const result = await runVirtually(job, {
+    ...options,
+    async answer(request) {
+      const reply = await answer(request);
+      await request.sleep(LATENCY_MS);
+      if (reply instanceof Error) throw reply;
+      return reply;
+    },
   });
-  let hasEnded = false;
-  const running = runJob(job, { ...options, clock, sendHop }).finally(() => {
-    hasEnded = true;
-  });
-  const [result] = await Promise.all([running, clock.run(() => hasEnded)]);
-  return { ...result, ids };
+  return { ...result, ids: result.requests.map(({ id }) => id), kinds: result.errors.map(({ error }) => error.kind) };
 }
 
 const hangUp = () => new HttpFailure('network', 'It closed the connection.', { sent: true });
@@ -67,7 +59,7 @@ test('after retry.outage the rest fail unsent, with the cause', async () => {
 
 test('an origin that has never answered is given up on after the usual retries', async () => {
   const { kinds, ids } = await runAgainst(hangUp, each({ retry: { delay: '10ms' } }), { records: numbered(300) });
-  expect(Object.values(kinds)).toEqual(Array(300).fill('network'));
+  expect(kinds).toEqual(Array(300).fill('network'));
   expect(ids.length).toBeLessThan(60);
 });
 
@@ -176,10 +168,10 @@ test('an origin that asks for a wait holds back no other', async () => {
 test('an origin that asks for a wait is saved without its name, which may be a secret', async () => {
   const answer = ({ n }) => (n === 0 ? { status: 429, headers: { 'retry-after': '30' } } : ok);
   const options = { secrets: { url: 'https://private-host.example.com' } };
-  const { summary, everything } = await runAgainst(answer, { request: { url: '{{ secret.url }}/1' } }, options);
+  const { summary, stored } = await runAgainst(answer, { request: { url: '{{ secret.url }}/1' } }, options);
   expect(summary.records.succeeded).toBe(1);
-  expect(everything).toContain('"holds"');
-  expect(everything).not.toContain('private-host');
+  expect(stored).toContain('"holds"');
+  expect(stored).not.toContain('private-host');
 });
 
 test('a download that gets further ends an outage', async () => {
@@ -248,7 +240,7 @@ test.each([
 ])('records fail soon after the wait for a token server that %s', async (_, failure, waitMs) => {
   const times: number[] = [];
   const { kinds } = await runAgainst(({ now }) => times.push(now) && failure(), withToken({}), tokenOptions);
-  expect(Object.values(kinds)).toEqual(Array(400).fill('auth'));
+  expect(kinds).toEqual(Array(400).fill('auth'));
   expect((times.at(-1)! - times[0]!) / waitMs).toBeCloseTo(1.1, 0);
   expect(times.length).toBeLessThan(120);
 });

@@ -1,5 +1,5 @@
 // Says when requests may go to one origin. Nothing is held back until load shows, or a quota runs low.
-import { MINUTE, SECOND } from '../../../core/units.ts';
+import { SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
 import { Blame } from './blame.ts';
 import { type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
@@ -7,6 +7,7 @@ import { PaceSearch } from './pace-search.ts';
 import { Quotas } from './quota.ts';
 import { SharedPace } from './shared-pace.ts';
 import { type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
+import { LONGEST_STREAK_MS, REFUSALS_FOR_STREAK, Streak } from './streak.ts';
 
 export type { Stamp };
 
@@ -32,23 +33,10 @@ export interface LimiterState extends Pace {
 /** Load shows when this many records are refused within `CLOSE_REQUESTS` requests. */
 const RECORDS_FOR_LOAD = 8;
 const CLOSE_REQUESTS = 200;
-/** A server that has refused everything for this long isn't waiting for a window to end. */
-const LONGEST_STREAK_MS = 2 * MINUTE;
 /** A request that waited, and goes this little after its time, keeps its place in the schedule, since timers are late. */
 const TIMER_SLACK_MS = 25;
-/** How long a new record has to take its turn in a streak. */
-const FIRST_TRY_MS = 250;
 const MOST_REFUSED_TO_MEASURE = 0.8;
-const REFUSALS_FOR_STREAK = 3;
-/** A streak may be a run of records that are always refused, so its tries are quick until this share of requests is refused. */
-const SPARE_REFUSALS = 0.08;
-/** A lane that starts after the others may find no room for this long. */
-const LATE_LANE_MS = 10 * SECOND;
 const KEPT_STAMPS = 2048;
-
-/** Tries grow further apart, quickly at first, but stay close enough to catch the end of a long window. */
-const streakGapMs = (lastedMs: number, leastMs: number): number =>
-  Math.min(Math.max(40, leastMs, Math.min(0.75 * lastedMs, 500), lastedMs / 3.5), 10 * SECOND);
 
 /** From one fall of the pace to the next. */
 interface Cycle {
@@ -63,7 +51,9 @@ interface Cycle {
 export class Limiter {
   readonly #quotas = new Quotas();
   readonly #blame = new Blame();
-  readonly #isShared: boolean;
+  readonly #Control: new (
+    pace: Pace,
+  ) => PaceControl;
   #control: PaceControl;
   #hasLoadShown: boolean;
   #cycle: Cycle | undefined;
@@ -74,8 +64,7 @@ export class Limiter {
   #nextAt = 0;
   /** When the pace last kept a request waiting. It rises only while it does. */
   #heldAt = -Infinity;
-  /** Set while everything is refused, as it is until a window ends. From `repeatsAt`, a repeat may have the next try. */
-  #streak: { since: number; nextAt: number; repeatsAt?: number } | undefined;
+  #streak: Streak | undefined;
   /** The middle of the last wait that the server named. If a request goes then, such waits hold back no others. */
   #midWait = { from: 0, to: 0 };
   #areWaitsFree = false;
@@ -84,14 +73,10 @@ export class Limiter {
 
   /** `isShared`: other lanes call the same origin, each with a limiter of its own. */
   constructor({ atOnce, perSecond, spentUntil }: LimiterState = {}, isShared = false) {
-    this.#isShared = isShared;
-    this.#control = this.#controlFrom({ atOnce, perSecond });
+    this.#Control = isShared ? SharedPace : PaceSearch;
+    this.#control = new this.#Control({ atOnce, perSecond });
     this.#hasLoadShown = this.#control.isLimited;
     if (spentUntil) this.#quotas.restore(spentUntil);
-  }
-
-  #controlFrom(pace: Pace): PaceControl {
-    return this.#isShared ? new SharedPace(pace) : new PaceSearch(pace);
   }
 
   /** How many may be in flight. Infinity until load shows. */
@@ -111,12 +96,9 @@ export class Limiter {
    * Gives when a repeat should ask again, or 0. With no new record left to try, they use their retries.
    */
   repeatsWaitUntil(now: number): number {
-    if (!this.#streak) return 0;
-    this.#streak.repeatsAt ??= Math.ceil(Math.max(now, this.#nextAt, this.#streak.nextAt) + FIRST_TRY_MS);
-    if (this.#streak.repeatsAt > now) return this.#streak.repeatsAt;
-    if (this.#inFlight > 0) return now + FIRST_TRY_MS;
-    this.#streak = undefined;
-    return 0;
+    const until = this.#streak?.repeatsWaitUntil(now, this.#nextAt, this.#inFlight) ?? 0;
+    if (until === 0) this.#streak = undefined;
+    return until;
   }
 
   /** Counts a request as in flight. */
@@ -132,12 +114,7 @@ export class Limiter {
       const slackMs = this.#control.isStrict ? 0 : isOnSchedule ? TIMER_SLACK_MS : 2;
       this.#nextAt = Math.max(this.#nextAt, now - slackMs) + gapMs;
     }
-    const streak = this.#streak;
-    if (streak) {
-      const hasRefusalsToSpare = shareRefused(this.#stamps) < SPARE_REFUSALS;
-      streak.nextAt = now + streakGapMs(hasRefusalsToSpare ? 0 : now - streak.since, gapMs);
-      streak.repeatsAt = undefined;
-    }
+    this.#streak?.noteTry(now, gapMs, shareRefused(this.#stamps));
     const stamp = { sentAt: now, endedAt: Infinity, refusal: undefined };
     if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS)
       this.#knownSince = (this.#stamps.splice(0, KEPT_STAMPS).at(-1) as Stamp).sentAt;
@@ -186,7 +163,7 @@ export class Limiter {
 
   /** Goes back to the pace from before these refusals. */
   #forget(refused: Stamp[]): void {
-    this.#control = this.#controlFrom(refused[0]?.refusal?.pace ?? {});
+    this.#control = new this.#Control(refused[0]?.refusal?.pace ?? {});
     this.#stamps = this.#stamps.filter((stamp) => !refused.includes(stamp));
     this.#streak = this.#cycle = undefined;
     this.#nextAt = 0;
@@ -194,7 +171,7 @@ export class Limiter {
 
   /** Whether other requests are succeeding, or are waiting for a window to end. */
   #areOthersServed(now: number): boolean {
-    if (this.#streak) return now - this.#streak.since <= LONGEST_STREAK_MS && this.#acceptedAt > -Infinity;
+    if (this.#streak) return !this.#streak.isTooLong(now) && this.#acceptedAt > -Infinity;
     const { latencyMs, gapMs } = this.#control;
     return now - this.#acceptedAt <= SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0);
   }
@@ -210,14 +187,8 @@ export class Limiter {
   describe(now: number): string | undefined {
     const { spentUntil } = this.#quotas;
     if (spentUntil > now) return `has no requests left until ${new Date(spentUntil).toISOString().slice(11, 19)} UTC`;
-    const { pace, latencyMs, gapMs } = this.#control;
-    const { atOnce, perSecond } = pace;
-    if (now - this.#heldAt > SECOND + 2 * Math.max(latencyMs, gapMs)) return undefined;
-    // A lane knows only its own share.
-    if (this.#isShared) return atOnce ? 'has a limit, which the workers share' : undefined;
-    if (!perSecond) return atOnce ? `allows about ${Math.round(atOnce)} at once` : undefined;
-    const [count, unit] = perSecond < 1 ? [perSecond * 60, 'minute'] : [perSecond, 'second'];
-    return `allows about ${Number(count.toPrecision(count < 10 ? 1 : 2))} a ${unit}`;
+    const { latencyMs, gapMs } = this.#control;
+    return now - this.#heldAt > SECOND + 2 * Math.max(latencyMs, gapMs) ? undefined : this.#control.describe();
   }
 
   /** Small JSON for the next lease. Undefined if nothing has been learned. */
@@ -229,9 +200,9 @@ export class Limiter {
   }
 
   #maySucceed({ startedAt }: Cycle, now: number): boolean {
-    if (this.#streak && now - this.#streak.since > LONGEST_STREAK_MS) return false;
-    const { accepted, isLimited } = this.#control;
-    if (accepted > 0 || isLimited || (this.#isShared && now - startedAt < LATE_LANE_MS)) return true;
+    if (this.#streak?.isTooLong(now)) return false;
+    const { accepted, isLimited, firstRoomMs } = this.#control;
+    if (accepted > 0 || isLimited || now - startedAt < firstRoomMs) return true;
     // Refusals come sooner than answers, so the first requests may yet succeed.
     const firstEnd = this.#stamps[0]?.endedAt ?? 0;
     return this.#stamps.some(({ sentAt, refusal }) => !refusal && sentAt < firstEnd);
@@ -281,7 +252,7 @@ export class Limiter {
       overload.limit = Math.max(1, overload.limit - 1);
       const isAllRefused =
         stamp.sentAt >= overload.at && shareRefused(stamps.slice(Math.max(0, end - REFUSALS_FOR_STREAK))) === 1;
-      if (isAllRefused && !isExact) this.#streak ??= { since: stamp.sentAt, nextAt: now };
+      if (isAllRefused && !isExact) this.#streak ??= new Streak(stamp.sentAt, now);
       return;
     }
     const own = stamps.slice(stamps.findLastIndex(({ sentAt }) => sentAt < cycle.startedAt) + 1, end);

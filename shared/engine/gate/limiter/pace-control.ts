@@ -21,6 +21,8 @@ export abstract class PaceControl {
   accepted = 0;
   /** A request that is late must not be made up for, since the next would come too soon after it. */
   isStrict = false;
+  /** How long the first requests may all be refused, though the API is taking requests. */
+  readonly firstRoomMs: number = 0;
 
   constructor(pace: Pace) {
     this.pace = pace;
@@ -44,6 +46,9 @@ export abstract class PaceControl {
   undoRise(): void {}
 
   abstract fall(overload: Overload, now: number): void;
+
+  /** Completes "api.example.com …". Undefined with no limit. */
+  abstract describe(): string | undefined;
 
   get isLimited(): boolean {
     return (this.pace.atOnce ?? this.pace.perSecond) !== undefined;

@@ -85,6 +85,13 @@ export class PaceSearch extends PaceControl {
     return this.pace === this.#last.pace && this.#last.agreed > 0;
   }
 
+  describe(): string | undefined {
+    const { atOnce, perSecond } = this.pace;
+    if (!perSecond) return atOnce ? `allows about ${Math.round(atOnce)} at once` : undefined;
+    const [count, unit] = perSecond < 1 ? [perSecond * 60, 'minute'] : [perSecond, 'second'];
+    return `allows about ${Number(count.toPrecision(count < 10 ? 1 : 2))} a ${unit}`;
+  }
+
   riseIfDue(sentAt: number): void {
     const rise = this.#rise;
     if (!this.isLimited || sentAt < rise.at || this.accepted < rise.accepted) return;

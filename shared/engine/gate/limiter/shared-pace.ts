@@ -26,6 +26,8 @@ function takenAtOnce({ history, startedAt }: Overload, latencyMs: number): numbe
 }
 
 export class SharedPace extends PaceControl {
+  /** A lane that starts after the others may find no room. */
+  override readonly firstRoomMs = 10 * SECOND;
   protected noise = 0;
   #acceptedSinceFall = 0;
   #risesAt = 0;
@@ -35,6 +37,11 @@ export class SharedPace extends PaceControl {
   /** Requests are always spread out, so that no lane's bursts crowd out another's. */
   get gapMs(): number {
     return this.latencyMs / (this.pace.atOnce ?? Infinity);
+  }
+
+  /** A lane knows only its own share. */
+  describe(): string | undefined {
+    return this.pace.atOnce ? 'has a limit, which the workers share' : undefined;
   }
 
   riseIfDue(sentAt: number): void {

@@ -1,0 +1,40 @@
+// While everything is refused, as it is until a window ends, one request at a time finds out whether that is over.
+import { MINUTE, SECOND } from '../../../core/units.ts';
+
+/** A server that has refused everything for this long isn't waiting for a window to end. */
+export const LONGEST_STREAK_MS = 2 * MINUTE;
+export const REFUSALS_FOR_STREAK = 3;
+/** How long a new record has to take its turn. */
+const FIRST_TRY_MS = 250;
+/** A streak may be a run of records that are always refused, so its tries are quick until this share of requests is refused. */
+const SPARE_REFUSALS = 0.08;
+
+export class Streak {
+  readonly since: number;
+  nextAt: number;
+  /** From then, a repeat may have the next try. */
+  #repeatsAt: number | undefined;
+
+  constructor(since: number, now: number) {
+    this.since = since;
+    this.nextAt = now;
+  }
+
+  isTooLong(now: number): boolean {
+    return now - this.since > LONGEST_STREAK_MS;
+  }
+
+  /** Tries grow further apart, quickly at first, but stay close enough to catch the end of a long window. */
+  noteTry(now: number, gapMs: number, shareRefused: number): void {
+    const lastedMs = shareRefused < SPARE_REFUSALS ? 0 : now - this.since;
+    this.nextAt = now + Math.min(Math.max(40, gapMs, Math.min(0.75 * lastedMs, 500), lastedMs / 3.5), 10 * SECOND);
+    this.#repeatsAt = undefined;
+  }
+
+  /** When a repeat should ask again, or 0 if no new record has come to take the next try. */
+  repeatsWaitUntil(now: number, paceAt: number, inFlight: number): number {
+    this.#repeatsAt ??= Math.ceil(Math.max(now, paceAt, this.nextAt) + FIRST_TRY_MS);
+    if (this.#repeatsAt > now) return this.#repeatsAt;
+    return inFlight > 0 ? now + FIRST_TRY_MS : 0;
+  }
+}

@@ -49,6 +49,7 @@ function laneStoreOf(lease: Lease<LaneStageState>, runItem: RunItem, run: Run, l
   let reportAt = 0;
   /** Those that the last sync left to another lane of the group. */
   let leftHolds: Holds | undefined;
+  let ended: { reports?: News['reports']; count: number } = { count: 0 };
   const ownFailures = (): number => runItem.reportOf(lane)?.counts.fatal ?? 0;
   const hasNewHold = (holds: Holds | undefined, state: News): boolean =>
     Object.entries(holds ?? {}).some(
@@ -81,6 +82,12 @@ function laneStoreOf(lease: Lease<LaneStageState>, runItem: RunItem, run: Run, l
     news() {
       const state = runItem.stage.state;
       return { stop: state.stop, holds: state.holds, failuresElsewhere: runItem.failures - ownFailures() };
+    },
+    lanesEnded() {
+      const { reports } = runItem.stage.state;
+      if (ended.reports !== reports)
+        ended = { reports, count: Object.values(reports).filter(({ isDone }) => isDone).length };
+      return Math.min(ended.count, plan.lanes - 1);
     },
   };
 }

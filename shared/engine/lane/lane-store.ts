@@ -19,6 +19,8 @@ export interface LaneStore {
   syncEveryMs: number | undefined;
   /** As far as this process knows. Called for every request. */
   news(): { stop?: string; holds?: Holds; failuresElsewhere: number };
+  /** How many of the other lanes have told the run's item that they are done. Called for every request. */
+  lanesEnded?(): number;
 }
 
 const MOST_REFUSED_LOGINS = 16;

@@ -15,6 +15,7 @@ import { later, type Ticket, type Waits } from './ticket.ts';
 /** A record that is refused this often while others get through is being refused for itself. */
 const MOST_EXCUSED_REFUSALS = 10;
 const QUICK_MS = 1000;
+const SHORTEST_OUTAGE_MS = 1000;
 
 export class Admission {
   readonly #destinations: Destinations;
@@ -139,11 +140,13 @@ export class Admission {
     origin.isQuick = exchange.elapsedMs < QUICK_MS;
     const now = this.#clock.now();
     const isRefused = isRateLimited || reply?.status === 503;
-    if (isProbe && !isRateLimited) limiter.forgetOutage(now);
+    const hasFailed = !reply || reply.status >= 502;
+    // A burst of 503s that is over by the first probe was load.
+    const wasOutage = isProbe && (hasFailed || now - (breaker.state.outage?.since ?? now) > SHORTEST_OUTAGE_MS);
+    if (wasOutage && !isRateLimited) limiter.forgetOutage(now);
     const isOverload = limiter.answer(stamp as Stamp, now, {
       // An outage's 503s say nothing of the load that the API takes when it is up.
-      kind:
-        isRateLimited || (isRefused && !isProbe) ? 'refused' : !reply || reply.status >= 502 ? 'failed' : 'accepted',
+      kind: isRateLimited || (isRefused && !isProbe) ? 'refused' : hasFailed ? 'failed' : 'accepted',
       record: isRefused || task.firstTriedAt !== undefined ? placeOf(task).join('/') : '',
       isRepeat: task.firstTriedAt !== undefined,
       waitMs,

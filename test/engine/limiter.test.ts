@@ -145,6 +145,11 @@ test('a saved rate that no longer holds is left behind, and so is the count besi
   expect(runModel({ api: () => true, records: 3200, limiter }).ms).toBeLessThan(40_000);
 });
 
+test('a very slow pace that no longer holds is left behind within minutes', () => {
+  const api = bucket((now) => (now < 600_000 ? 0.15 : 100), 2);
+  expect(runModel({ api, records: 1000, concurrency: 8 }).ms).toBeLessThan(600_000 + 360_000);
+});
+
 test('finds the length of a window that starts with a request', () => {
   expectNearIdeal({ api: windowFromFirst(108, 6000), records: 1500, jitter: 0.1, networkMs: 1 }, 1_500_000 / 18);
 });

@@ -23,6 +23,9 @@ const LONGEST_ATTEMPT_MS = 13 * MINUTE;
 
 export const longestAttemptMs = ({ job }: Pick<Run, 'job'>): number => job.longestAttemptMs ?? LONGEST_ATTEMPT_MS;
 
+/** A hold is passed on under this name too if load caused it, so that the other lanes slow down as well. */
+const overloadName = ({ key }: Destination): string => digestOf(`overload ${key}`);
+
 export class LaneGate {
   /** After a fault, nothing more may go. */
   isClosed = false;
@@ -76,6 +79,12 @@ export class LaneGate {
     if (attempt.expireToken) this.destinations.login?.origin.breaker.noteUp(runtime.clock.now());
     const reading = this.#shared.refresh(attempt);
     if (reading) await reading;
+    if (this.destinations.hasOtherLanes) {
+      const { plan, lanesEnded } = this.#store;
+      const heldUntil = this.#store.news().holds?.[overloadName(destination)] ?? 0;
+      const others = { lanes: plan.lanes - (lanesEnded?.() ?? 0), heldUntil };
+      destination.limiter.hear(others, runtime.clock.now());
+    }
     const refusal = this.#refusal(attempt) ?? admission.enter(ticket, destination, retry);
     if (refusal) return refusal;
     const crowded =
@@ -116,8 +125,8 @@ export class LaneGate {
     this.#shared.noteSent();
     ticket.isKeyed = isKeyed && request.idempotent;
     const release: SendPermit['release'] = (exchange, isRateLimited, waitMs) => {
-      if (waitMs > 0 && waitMs < LONGEST_WAIT) this.#hold(attempt, waitMs);
       const isExcused = admission.answer(ticket, destination, retry, exchange, isRateLimited, waitMs);
+      if (waitMs > 0 && waitMs < LONGEST_WAIT) this.#hold(attempt, destination, waitMs);
       this.leave(ticket);
       return isExcused;
     };
@@ -151,10 +160,12 @@ export class LaneGate {
     this.#admission.leave(ticket);
   }
 
-  #hold(request: PreparedRequest, waitMs: number): void {
+  #hold(request: PreparedRequest, destination: Destination, waitMs: number): void {
     const now = this.#run.runtime.clock.now();
     const until = Math.ceil(now + waitMs);
-    this.#state.holds = mergeHolds(now, this.#state.holds, { [digestOf(request.holdKey)]: until });
+    const holds = { [digestOf(request.holdKey)]: until };
+    if (this.destinations.hasOtherLanes && destination.limiter.isOverloaded) holds[overloadName(destination)] = until;
+    this.#state.holds = mergeHolds(now, this.#state.holds, holds);
     this.hasNewHold = true;
     this.#shared.hold(request, until);
   }

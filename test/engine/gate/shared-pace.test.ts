@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Limiter } from '../../../shared/engine/gate/limiter/limiter.ts';
 import { randomFrom } from '../../simulation/random.ts';
 import { atOnce, bucket } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
@@ -19,6 +20,27 @@ test('lanes go back to their pace if requests are refused at any pace', async ()
   const { ms } = await runAgainst({ api: () => !chance(0.2), records, concurrency: 128 });
   // At one request in flight for each lane, it would take 300 s.
   expect(ms).toBeLessThan(20_000);
+});
+
+const WITH_WAIT = { status: 429, headers: { 'retry-after': '1' } };
+
+test('lanes slow down together when refusals name a wait', async () => {
+  const { ms, failed } = await runAgainst({ api: atOnce(10), records: 2000, concurrency: 256, refusal: WITH_WAIT });
+  expect(failed).toBe(0);
+  expect(ms / 20_000).toBeLessThan(1.7);
+});
+
+test('lanes go back to their pace if some requests are told to wait at any pace', async () => {
+  const { chance } = randomFrom(1, 'noise');
+  const { ms } = await runAgainst({ api: () => !chance(0.05), records: 1500, concurrency: 128, refusal: WITH_WAIT });
+  // At one request in flight for each lane, it would take 140 s.
+  expect(ms).toBeLessThan(60_000);
+});
+
+test('a lane takes up the share of one that has ended', () => {
+  const limiter = new Limiter({ atOnce: 6 }, true);
+  for (const lanes of [3, 2]) limiter.hear({ lanes, heldUntil: 0 }, 0);
+  expect(limiter.limit).toBe(9);
 });
 
 test('the 503s that began an outage are not taken for a limit', async () => {

@@ -2,11 +2,11 @@
 import { SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
 import { Blame } from './blame.ts';
-import { type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
+import { type OtherLanes, type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import { PaceSearch } from './pace-search.ts';
 import { Quotas } from './quota.ts';
 import { SharedPace } from './shared-pace.ts';
-import { type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
+import { type Pace, recordsRefused, refusedSinceAccepted, type Stamp, shareRefused } from './stamps.ts';
 import { LONGEST_STREAK_MS, REFUSALS_FOR_STREAK, Streak } from './streak.ts';
 
 export type { Stamp };
@@ -36,7 +36,22 @@ const CLOSE_REQUESTS = 200;
 /** A request that waited, and goes this little after its time, keeps its place in the schedule, since timers are late. */
 const TIMER_SLACK_MS = 25;
 const MOST_REFUSED_TO_MEASURE = 0.8;
+/** After a streak of this length, there is this long to show that load was the cause. If not, it is forgotten. */
+const DOUBT = { afterMs: 2 * SECOND, ms: 2 * SECOND };
 const KEPT_STAMPS = 2048;
+
+/** From when refusals have mounted until the pace falls. */
+interface Overloaded {
+  readonly at: number;
+  /** How many of the requests that were then in flight have yet to be answered. */
+  awaited: number;
+  /** How many may be in flight meanwhile. */
+  limit: number;
+  /** Since when everything has been refused. It outlasts a streak that ends for lack of new records. */
+  refusedSince?: number;
+  /** Set if only new records have got through after a streak, and 0 once a repeat has too, or a new one is refused. */
+  doubtUntil?: number;
+}
 
 /** From one fall of the pace to the next. */
 interface Cycle {
@@ -44,8 +59,7 @@ interface Cycle {
   /** The longest wait that a refusal named. */
   waitMs: number;
   isExact?: boolean;
-  /** Set once refusals have mounted: when, how many of the requests then in flight are awaited, and a limit meanwhile. */
-  overload: { at: number; awaited: number; limit: number } | undefined;
+  overload: Overloaded | undefined;
 }
 
 export class Limiter {
@@ -84,6 +98,11 @@ export class Limiter {
     return this.#cycle?.overload?.limit ?? Math.ceil(this.#control.pace.atOnce ?? Infinity);
   }
 
+  /** Refusals have mounted, and the pace has yet to fall for them. */
+  get isOverloaded(): boolean {
+    return this.#cycle?.overload !== undefined;
+  }
+
   /** When the next request may go: <= now for at once, Infinity if an answer must come first. */
   readyAt(now: number): number {
     const at = this.#inFlight >= this.limit ? Infinity : this.#nextAt;
@@ -99,6 +118,13 @@ export class Limiter {
     const until = this.#streak?.repeatsWaitUntil(now, this.#nextAt, this.#inFlight) ?? 0;
     if (until === 0) this.#streak = undefined;
     return until;
+  }
+
+  /** For one of several lanes, before each request. */
+  hear(others: OtherLanes, now: number): void {
+    if (this.isOverloaded || !this.#control.hear(others, now)) return;
+    this.#cycle = undefined;
+    this.#hasLoadShown = true;
   }
 
   /** Counts a request as in flight. */
@@ -124,7 +150,7 @@ export class Limiter {
   /** Gives true for a refusal that is down to load, which then uses up no retry. */
   answer(stamp: Stamp, now: number, answer: Answer): boolean {
     const { kind, record } = answer;
-    const isSlowed = this.#control.isLimited || this.#cycle?.overload !== undefined;
+    const isSlowed = this.#control.isLimited || this.isOverloaded;
     const cause = kind === 'refused' ? this.#blame.refuse(answer, now, isSlowed) : undefined;
     if (kind === 'accepted' || cause === 'load') this.#end(stamp, now);
     else this.cancel(stamp);
@@ -132,7 +158,7 @@ export class Limiter {
     if (kind === 'accepted') {
       this.#blame.accept(answer, stamp);
       this.#acceptedAt = now;
-      this.#accept(stamp, now);
+      this.#accept(stamp, now, answer.isRepeat);
     }
     if (!cause) return false;
     if (cause === 'load') this.#refuse(stamp, now, answer);
@@ -154,8 +180,7 @@ export class Limiter {
 
   /** The latest refusals were the start of an outage. If outages keep coming, they may be a window that is used up. */
   forgetOutage(now: number): void {
-    const lastAccepted = this.#stamps.findLastIndex(({ refusal, endedAt }) => !refusal && endedAt < Infinity);
-    const refused = this.#stamps.slice(lastAccepted + 1).filter(({ refusal }) => refusal);
+    const refused = refusedSinceAccepted(this.#stamps);
     if (refused.length === 0) return;
     if (now - this.#outageAt > LONGEST_STREAK_MS) this.#forget(refused);
     this.#outageAt = now;
@@ -171,7 +196,7 @@ export class Limiter {
 
   /** Whether other requests are succeeding, or are waiting for a window to end. */
   #areOthersServed(now: number): boolean {
-    if (this.#streak) return !this.#streak.isTooLong(now) && this.#acceptedAt > -Infinity;
+    if (this.#streak) return this.#acceptedAt > -Infinity;
     const { latencyMs, gapMs } = this.#control;
     return now - this.#acceptedAt <= SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0);
   }
@@ -199,13 +224,13 @@ export class Limiter {
     return pace || spentUntil ? { ...(pace || {}), spentUntil } : undefined;
   }
 
-  #maySucceed({ startedAt }: Cycle, now: number): boolean {
-    if (this.#streak?.isTooLong(now)) return false;
+  #maySucceed({ startedAt }: Cycle, refused: Stamp, now: number): boolean {
     const { accepted, isLimited, firstRoomMs } = this.#control;
     if (accepted > 0 || isLimited || now - startedAt < firstRoomMs) return true;
-    // Refusals come sooner than answers, so the first requests may yet succeed.
+    // Refusals come sooner than answers, so the first requests may yet succeed, and so may one that takes far longer.
     const firstEnd = this.#stamps[0]?.endedAt ?? 0;
-    return this.#stamps.some(({ sentAt, refusal }) => !refusal && sentAt < firstEnd);
+    const before = Math.max(firstEnd, now - 3 * (now - refused.sentAt));
+    return this.#stamps.some(({ sentAt, refusal }) => !refusal && sentAt < before);
   }
 
   #end(stamp: Stamp, now: number): void {
@@ -215,15 +240,24 @@ export class Limiter {
     if (overload && stamp.sentAt <= overload.at) overload.awaited--;
   }
 
-  #accept({ sentAt }: Stamp, now: number): void {
+  #accept({ sentAt }: Stamp, now: number, isRepeat: boolean): void {
     this.#control.countAccepted(now - sentAt);
     const streak = this.#streak;
     if (streak && sentAt < streak.since) return;
     this.#streak = undefined;
     const cycle = this.#cycle;
-    if (cycle?.overload) {
-      if (streak || cycle.waitMs === 0) this.#fallIfSettled(now);
-    } else if (cycle && this.#heldAt >= sentAt) this.#control.riseIfDue(sentAt);
+    const overload = cycle?.overload;
+    if (!overload) {
+      if (cycle && this.#heldAt >= sentAt) this.#control.riseIfDue(sentAt);
+      return;
+    }
+    overload.refusedSince = undefined;
+    // If only a new record got through, the others may have been refused for themselves.
+    if (isRepeat) overload.doubtUntil = 0;
+    else if (streak && now - streak.since > DOUBT.afterMs) overload.doubtUntil ??= now + DOUBT.ms;
+    if (overload.doubtUntil && now >= overload.doubtUntil)
+      this.#forget(this.#stamps.filter(({ refusal, endedAt }) => refusal && endedAt >= overload.at));
+    else if (streak || cycle.waitMs === 0) this.#fallIfSettled(now);
   }
 
   #refuse(stamp: Stamp, now: number, { record, isRepeat, waitMs, isExact }: Answer): void {
@@ -236,9 +270,9 @@ export class Limiter {
     }
     const cycle = this.#cycle;
     if (!cycle || stamp.sentAt < cycle.startedAt || this.#quotas.spentUntil > now) return;
-    if (!this.#maySucceed(cycle, now)) {
+    if (!this.#maySucceed(cycle, stamp, now)) {
       cycle.overload = undefined;
-      if (this.#streak) this.#streak.nextAt = 0;
+      this.#streak = undefined;
       return;
     }
     cycle.isExact = isExact;
@@ -250,9 +284,19 @@ export class Limiter {
     const { overload } = cycle;
     if (overload) {
       overload.limit = Math.max(1, overload.limit - 1);
+      if (overload.doubtUntil && !isRepeat) {
+        overload.doubtUntil = 0;
+        this.#fallIfSettled(now);
+        return;
+      }
       const isAllRefused =
         stamp.sentAt >= overload.at && shareRefused(stamps.slice(Math.max(0, end - REFUSALS_FOR_STREAK))) === 1;
-      if (isAllRefused && !isExact) this.#streak ??= new Streak(stamp.sentAt, now);
+      if (!isAllRefused || isExact) return;
+      overload.refusedSince ??= stamp.sentAt;
+      this.#streak ??= new Streak(overload.refusedSince, now);
+      if (!this.#streak.isTooLong(now)) return;
+      this.#forget(refusedSinceAccepted(stamps));
+      this.#blame.blameAll();
       return;
     }
     const own = stamps.slice(stamps.findLastIndex(({ sentAt }) => sentAt < cycle.startedAt) + 1, end);
@@ -266,8 +310,8 @@ export class Limiter {
   #fallIfSettled(now: number): void {
     const cycle = this.#cycle;
     if (!cycle?.overload) return;
-    const { at, awaited } = cycle.overload;
-    if (awaited > 0 && now < at + 2 * this.#control.latencyMs) return;
+    const { at, awaited, doubtUntil } = cycle.overload;
+    if (doubtUntil || (awaited > 0 && now < at + 2 * this.#control.latencyMs)) return;
     const stamps = this.#stamps.filter(({ sentAt }) => sentAt >= cycle.startedAt);
     if (!stamps.some(({ refusal, endedAt }) => !refusal && endedAt < Infinity)) return;
     // Such a job waits out neither an outage nor a window, so what got through meanwhile is no measure of a limit.

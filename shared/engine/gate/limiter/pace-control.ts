@@ -11,6 +11,14 @@ export interface Overload {
   waitMs: number;
 }
 
+/** What a lane knows of the rest of its run. */
+export interface OtherLanes {
+  /** How many are at work, with this one. */
+  lanes: number;
+  /** When the latest wait ends that the API named for a lane's overload, or 0. */
+  heldUntil: number;
+}
+
 /** Refusals are counted over this many requests, to tell when they mount. */
 export const RECENT_REQUESTS = 64;
 
@@ -44,6 +52,11 @@ export abstract class PaceControl {
 
   /** For the time from when refusals mount until `fall`. */
   undoRise(): void {}
+
+  /** Gives whether the pace fell. */
+  hear(_others: OtherLanes, _now: number): boolean {
+    return false;
+  }
 
   abstract fall(overload: Overload, now: number): void;
 

@@ -22,6 +22,8 @@ const LIKELY = { count: 0.3, sureCount: 0.9, other: 0.15, strict: 0.15 };
 const LEAST_SHARE_OF_TOP = { usual: 0.35, strict: 0.17 };
 /** A pace is kept for this many times the wait that finding it cost, and this many requests for each refusal. */
 const STAY = { waits: 15, requestsPerRefusal: 20, leastRequests: 55, mostRequests: 120, mostTimes: 3 };
+/** At a pace that is far too low, those requests would take hours. A wait counts as a second or an answer's time at least. */
+const LONGEST_STAY_WAITS = 120;
 /** A round of a rise lasts at least this long, this many requests, and this many times as long as a refusal takes. */
 const ROUND = { ms: SECOND, requests: 5, refusals: 3 };
 /** What a round adds to the logarithm of the pace. It starts at a share of the range, and doubles with each round. */
@@ -50,8 +52,8 @@ export class PaceSearch extends PaceControl {
   #refusalMs = 0;
   /** Requests under a count are spread out while it is in doubt, or a limit on bursts would pass for a count. */
   #isSpread = false;
-  /** The pace rises with each accepted request that was sent after `at`, once `accepted` have been in all. */
-  #rise = { at: 0, accepted: 0, growth: GROWTH.least, roundMs: ROUND.ms };
+  /** The pace rises with each accepted request that was sent after `at`, once `accepted` have been in all or from `latestAt`. */
+  #rise = { at: 0, accepted: 0, latestAt: 0, growth: GROWTH.least, roundMs: ROUND.ms };
   #strictMargin = MARGIN.strict;
   /** The pace at which refusals last mounted. */
   #risenTo: Pace = {};
@@ -94,7 +96,7 @@ export class PaceSearch extends PaceControl {
 
   riseIfDue(sentAt: number): void {
     const rise = this.#rise;
-    if (!this.isLimited || sentAt < rise.at || this.accepted < rise.accepted) return;
+    if (!this.isLimited || sentAt < rise.at || (this.accepted < rise.accepted && sentAt < rise.latestAt)) return;
     const roundMs = Math.max(rise.roundMs, ROUND.refusals * this.#refusalMs);
     const rounds = 1 / Math.max(ROUND.requests, (this.#rate * roundMs) / SECOND);
     const times = Math.exp(rise.growth * rounds);
@@ -145,6 +147,7 @@ export class PaceSearch extends PaceControl {
     this.#rise = {
       at: now + waitTimes * STAY.waits * overload.waitMs + (this.pace.atOnce ? this.latencyMs : 0),
       accepted: this.accepted + times * clamp(STAY.requestsPerRefusal * refused, STAY.leastRequests, STAY.mostRequests),
+      latestAt: now + times * LONGEST_STAY_WAITS * Math.max(SECOND, this.latencyMs, overload.waitMs),
       growth: clamp(GROWTH.shareOfRange * Math.log(range), isHurried ? HURRY.leastGrowth : GROWTH.least, GROWTH.most),
       roundMs: isHurried ? HURRY.roundMs : ROUND.ms,
     };

@@ -1,22 +1,34 @@
 // The pace of one of several lanes that call the same origin. A lane can't see the others' requests, so no limit would
-// explain which of its own are refused. As in TCP, it rises by steps and falls by a share, which evens the lanes out.
+// explain which of its own are refused. As in TCP, it rises until it is refused, and then falls by a share.
+// A wait that the API names holds back every lane. So they all fall for it, which keeps them level, and one wait does for all.
 import { SECOND } from '../../../core/units.ts';
 import { LEAST_RATE } from './limit-models.ts';
-import { type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
+import { type OtherLanes, type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import { shareRefused } from './stamps.ts';
 
-/** The share of the pace that a fall leaves. It is steep if refusals cost a wait, or the pace is far over the limit. */
-const FALL = { usual: 0.9, steep: 0.8 };
-/** What an accepted request adds to the number at once. It grows by `least` again with every so many since the last fall. */
-const STEP = { least: 0.01, requests: 15, most: 0.15 };
-/** After refusals that cost a wait, the pace is kept for this many times that wait. */
-const STAY_WAITS = 10;
-/** A lane that came late may have had next to nothing accepted, and must still get its share. */
-const LEAST_FIRST_AT_ONCE = 3;
-/** With a smaller share accepted, the pace is far over the limit. */
-const FAR_OVER = 0.3;
+/** The share of the pace that a fall leaves: for a lone refusal at a pace that is being kept, usually, if the last fall was not enough, and at the least. */
+const FALL = { inStay: 0.97, usual: 0.91, again: 0.83, least: 0.5 };
+/** A fall was not enough if the next comes within this many accepted requests, or this many waits. */
+const AGAIN = { requests: 3, waits: 4 };
+/** What a round adds to the logarithm of the pace. It doubles with each round. A fall leaves a share, or the least. */
+const GROWTH = { least: 0.06, first: 0.5, most: 1.4, shareLeft: 0.1 };
+/** A round lasts at least this long, this many answers' time, and this many requests. */
+const ROUND = { ms: SECOND, latencies: 2, requests: 10, requestsWithWait: 4 };
+/** A rise overshoots before it is refused, so a fall takes back this share of a round. */
+const OVERSHOOT = { usual: 0.2, withWait: 0.35 };
+/** Once a slow rise has cost a wait, the pace is kept for this many times that wait. */
+const STAY_WAITS = 12;
+/** How long a wait may take to reach the other lanes. An older one is no news. */
+const NEWS_MS = 2 * SECOND;
+/** A lane that has had this many accepted at its full pace doesn't slow down for the others' refusals. */
+const PROVEN_REQUESTS = 256;
+/** The pace is far over the limit if less than this share is accepted: of the requests, or of what the pace allows. */
+const FAR_OVER = { requests: 0.3, pace: 0.6, paceWithWait: 0.4, leastLatencies: 4 };
 /** A pace that isn't far over a limit need not fall by this many times. If refusals last that long, they are down to chance. */
 const FALLS_BY_CHANCE = 4;
+/** The greatest share of refusals that is put down to chance, and a share that a search for a limit seldom draws. */
+const LEAST_NOISE = 0.04;
+const MOST_NOISE = 0.5;
 
 /** How many accepted requests were in flight when the cycle's refusals began. */
 function takenAtOnce({ history, startedAt }: Overload, latencyMs: number): number {
@@ -29,10 +41,14 @@ export class SharedPace extends PaceControl {
   /** A lane that starts after the others may find no room. */
   override readonly firstRoomMs = 10 * SECOND;
   protected noise = 0;
-  #acceptedSinceFall = 0;
+  #growth = GROWTH.least;
   #risesAt = 0;
-  /** The most that it has fallen to since it was last far over the limit. */
-  #highest = 0;
+  /** The last fall. `isAgain`: the one before it was not enough. */
+  #last = { at: 0, accepted: 0, waitMs: 0, isAgain: false };
+  /** If it is refused at a lower number at once than this, slowing down is of no use. */
+  #leastOfUse = 0;
+  #isUntried = false;
+  #lanes: number | undefined;
 
   /** Requests are always spread out, so that no lane's bursts crowd out another's. */
   get gapMs(): number {
@@ -44,27 +60,72 @@ export class SharedPace extends PaceControl {
     return this.pace.atOnce ? 'has a limit, which the workers share' : undefined;
   }
 
+  /** It rises by time, and falls by refusals, of which a faster lane gets more. That evens the lanes out. */
   riseIfDue(sentAt: number): void {
-    const { atOnce } = this.pace;
-    if (!atOnce || sentAt < this.#risesAt) return;
-    const step = Math.min(STEP.most, STEP.least * (1 + ++this.#acceptedSinceFall / STEP.requests));
-    this.pace = { atOnce: atOnce + step * Math.min(1, atOnce) };
+    if (sentAt < this.#risesAt) return;
+    const requests = this.#last.waitMs > 0 ? ROUND.requestsWithWait : ROUND.requests;
+    const rounds = Math.min(1 / requests, this.gapMs / Math.max(ROUND.ms, ROUND.latencies * this.latencyMs));
+    this.#scale(Math.exp(this.#growth * rounds));
+    this.#growth = Math.min(GROWTH.most, this.#growth * 2 ** rounds);
+  }
+
+  override hear({ lanes, heldUntil }: OtherLanes, now: number): boolean {
+    // It takes up its part of what a lane that has ended was using.
+    if (this.#lanes !== lanes) this.#scale((this.#lanes ?? lanes) / lanes);
+    this.#lanes = lanes;
+    const waitMs = this.#last.waitMs || SECOND;
+    if (heldUntil - waitMs <= this.#last.at || heldUntil < now - NEWS_MS) return false;
+    if (this.isLimited ? this.accepted === this.#last.accepted : this.accepted > PROVEN_REQUESTS || this.noise > 0)
+      return false;
+    this.#fall(Math.max(heldUntil, now), waitMs, 0, 1);
+    return true;
   }
 
   fall(overload: Overload, now: number): void {
     const { history, waitMs } = overload;
-    const refused = shareRefused(history.slice(-RECENT_REQUESTS));
-    const isFarOver = 1 - refused < FAR_OVER;
-    const before = this.pace.atOnce;
-    const lower = before
-      ? before * (isFarOver || waitMs > 0 ? FALL.steep : FALL.usual)
-      : Math.max(takenAtOnce(overload, this.latencyMs), LEAST_FIRST_AT_ONCE);
-    const atOnce = Math.max(lower, (LEAST_RATE * this.latencyMs) / SECOND);
-    this.#highest = isFarOver || !before ? atOnce : Math.max(this.#highest, atOnce);
-    const isChance = atOnce * FALLS_BY_CHANCE < this.#highest;
-    this.noise = isChance ? refused : 0;
-    this.pace = isChance ? {} : { atOnce };
-    this.#acceptedSinceFall = 0;
-    this.#risesAt = now + STAY_WAITS * waitMs;
+    // What a lane got before a wait depends on how early it came, so they all start level.
+    const first = waitMs > 0 ? 1 : Math.max(1, takenAtOnce(overload, this.latencyMs));
+    this.#fall(now, waitMs, shareRefused(history.slice(-RECENT_REQUESTS)), first);
+  }
+
+  #scale(times: number): void {
+    const { atOnce } = this.pace;
+    if (atOnce) this.pace = { atOnce: Math.max(atOnce * times, (LEAST_RATE * this.latencyMs) / SECOND) };
+  }
+
+  /** `refused` is a share of the latest requests. `first` is the number at once, if there is none yet. */
+  #fall(now: number, waitMs: number, refused: number, first: number): void {
+    const [last, growth, hasWait] = [this.#last, this.#growth, waitMs > 0];
+    const [ms, accepted] = [now - last.at, this.accepted - last.accepted];
+    const isAgain = hasWait ? ms < AGAIN.waits * waitMs && growth === GROWTH.least : accepted < AGAIN.requests;
+    this.#last = { at: now, accepted: this.accepted, waitMs, isAgain };
+    if (!this.isLimited) {
+      this.pace = { atOnce: first };
+      this.#isUntried = refused === 0;
+      // If few were refused, the full pace got this much through in spite of the waits. No slower pace can do better.
+      const got = (Math.min(accepted, RECENT_REQUESTS) * this.latencyMs) / (this.latencyMs + waitMs);
+      this.#leastOfUse = Math.max(first / FALLS_BY_CHANCE, hasWait && refused < MOST_NOISE / 2 ? 0.75 * got : 0);
+      [this.noise, this.#growth, this.#risesAt] = [0, hasWait ? GROWTH.most : GROWTH.first, now];
+      return;
+    }
+
+    // Under a window or a slow bucket, a pace that is far too high spends most of its time waiting.
+    const used = (accepted * this.gapMs) / ms;
+    const isIdle = hasWait
+      ? isAgain && last.isAgain && used < FAR_OVER.paceWithWait
+      : ms > FAR_OVER.leastLatencies * this.latencyMs && used < FAR_OVER.pace * (1 - refused);
+    const isFarOver = isIdle || 1 - refused < FAR_OVER.requests;
+    const usual = now < this.#risesAt ? FALL.inStay : FALL.usual;
+    const share = isIdle ? Math.max(FALL.least, 1.2 * used) : isAgain || isFarOver ? FALL.again : usual;
+    this.#scale(Math.min(share, Math.exp(-growth * (hasWait ? OVERSHOOT.withWait : OVERSHOOT.usual))));
+    this.#growth = Math.max(GROWTH.least, hasWait ? GROWTH.shareLeft * growth : 0);
+    if (now >= this.#risesAt) this.#risesAt = now + (this.#growth > GROWTH.least ? 0 : STAY_WAITS * waitMs);
+
+    const { atOnce = 0 } = this.pace;
+    // A lane that began slowly for the others' sake has yet to find out what its full pace would get.
+    const isWorthTrying = this.#isUntried && this.accepted > RECENT_REQUESTS && refused > LEAST_NOISE;
+    const isChance = refused > 0 && refused < MOST_NOISE && (atOnce < this.#leastOfUse || isWorthTrying);
+    this.#leastOfUse = Math.max(atOnce / FALLS_BY_CHANCE, isFarOver && refused > 0 ? 0 : this.#leastOfUse);
+    if (isChance) [this.pace, this.noise] = [{}, Math.max(refused, 1 / RECENT_REQUESTS)];
   }
 }

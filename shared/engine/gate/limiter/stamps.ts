@@ -22,6 +22,11 @@ export const recordsRefused = (stamps: Stamp[]): number =>
 
 export const shareRefused = (stamps: Stamp[]): number => stamps.filter(({ refusal }) => refusal).length / stamps.length;
 
+export const refusedSinceAccepted = (stamps: Stamp[]): Stamp[] =>
+  stamps
+    .slice(stamps.findLastIndex(({ refusal, endedAt }) => !refusal && endedAt < Infinity) + 1)
+    .filter(({ refusal }) => refusal);
+
 /** How many a second were accepted, of those sent from `from` until `to`. */
 export function acceptedRate(stamps: Stamp[], from: number, to: number): number {
   const accepted = stamps.filter(({ sentAt, refusal }) => !refusal && sentAt >= from && sentAt < to);

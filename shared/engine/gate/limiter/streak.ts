@@ -3,6 +3,8 @@ import { MINUTE, SECOND } from '../../../core/units.ts';
 
 /** A server that has refused everything for this long isn't waiting for a window to end. */
 export const LONGEST_STREAK_MS = 2 * MINUTE;
+/** Hardly any window is longer, so from then on the records themselves are the likelier cause. */
+const LONGEST_WINDOW_MS = 62 * SECOND;
 export const REFUSALS_FOR_STREAK = 3;
 /** How long a new record has to take its turn. */
 const FIRST_TRY_MS = 250;
@@ -26,14 +28,19 @@ export class Streak {
 
   /** Tries grow further apart, quickly at first, but stay close enough to catch the end of a long window. */
   noteTry(now: number, gapMs: number, shareRefused: number): void {
-    const lastedMs = shareRefused < SPARE_REFUSALS ? 0 : now - this.since;
-    this.nextAt = now + Math.min(Math.max(40, gapMs, Math.min(0.75 * lastedMs, 500), lastedMs / 3.5), 10 * SECOND);
+    const doubtAt = this.since + LONGEST_WINDOW_MS;
+    const lastedMs = shareRefused < SPARE_REFUSALS || now >= doubtAt ? 0 : now - this.since;
+    const slowMs = Math.min(Math.max(Math.min(0.75 * lastedMs, 500), lastedMs / 3.5), 10 * SECOND, doubtAt - now);
+    this.nextAt = now + Math.max(40, gapMs, slowMs);
     this.#repeatsAt = undefined;
   }
 
   /** When a repeat should ask again, or 0 if no new record has come to take the next try. */
   repeatsWaitUntil(now: number, paceAt: number, inFlight: number): number {
-    this.#repeatsAt ??= Math.ceil(Math.max(now, paceAt, this.nextAt) + FIRST_TRY_MS);
+    // A lane may be woken late, so a new record's time starts only when the lane is there to send it.
+    const nextAt = Math.ceil(Math.max(paceAt, this.nextAt));
+    if (nextAt > now) return nextAt;
+    this.#repeatsAt ??= now + FIRST_TRY_MS;
     if (this.#repeatsAt > now) return this.#repeatsAt;
     return inFlight > 0 ? now + FIRST_TRY_MS : 0;
   }

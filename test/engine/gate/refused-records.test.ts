@@ -1,0 +1,28 @@
+// Records that the API always refuses, against an API that has a limit too.
+import { expect, test } from 'vitest';
+import { type Api, atOnce, bucket } from '../pace-model.ts';
+import { runAgainst } from './run-against.ts';
+
+const GOOD = 1000;
+
+async function secondsWith(limit: Api, from: number, count: number, concurrency: number) {
+  const api: Api = (now, endsAt, id) => (id < from || id >= from + count) && limit(now, endsAt, id);
+  const { ms, failed } = await runAgainst({ api, records: GOOD + count, concurrency, mostMs: 200_000 });
+  expect(failed).toBe(count);
+  return ms / 1000;
+}
+
+test.each([
+  ['a count', () => atOnce(8), 80],
+  ['a rate', () => bucket(50, 10), 50],
+])('a stretch at the start does not lower the pace that %s allows', async (_, limit, perSecond) => {
+  expect(await secondsWith(limit(), 0, 200, 64)).toBeLessThan(GOOD / perSecond + 10);
+});
+
+test('a stretch in mid-run is waited out as a window of a minute, and then the pace comes back', async () => {
+  expect(await secondsWith(bucket(50, 10), 300, 60, 16)).toBeLessThan(GOOD / 50 + 80);
+});
+
+test('a stretch that is longer than a lane looks ahead is given up on after 2 minutes', async () => {
+  expect(await secondsWith(atOnce(4), 300, 150, 8)).toBeLessThan(GOOD / 40 + 150);
+});

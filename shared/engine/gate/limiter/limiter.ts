@@ -1,12 +1,13 @@
 // Says when requests may go to one origin. Nothing is held back until load shows, or a quota runs low.
-import { MINUTE, SECOND } from '../../../core/units.ts';
+import { SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
 import { Blame } from './blame.ts';
-import { type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
+import { type OtherLanes, type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import { PaceSearch } from './pace-search.ts';
 import { Quotas } from './quota.ts';
 import { SharedPace } from './shared-pace.ts';
-import { type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
+import { type Pace, recordsRefused, refusedSinceAccepted, type Stamp, shareRefused } from './stamps.ts';
+import { LONGEST_STREAK_MS, REFUSALS_FOR_STREAK, Streak } from './streak.ts';
 
 export type { Stamp };
 
@@ -32,23 +33,25 @@ export interface LimiterState extends Pace {
 /** Load shows when this many records are refused within `CLOSE_REQUESTS` requests. */
 const RECORDS_FOR_LOAD = 8;
 const CLOSE_REQUESTS = 200;
-/** A server that has refused everything for this long isn't waiting for a window to end. */
-const LONGEST_STREAK_MS = 2 * MINUTE;
 /** A request that waited, and goes this little after its time, keeps its place in the schedule, since timers are late. */
 const TIMER_SLACK_MS = 25;
-/** How long a new record has to take its turn in a streak. */
-const FIRST_TRY_MS = 250;
 const MOST_REFUSED_TO_MEASURE = 0.8;
-const REFUSALS_FOR_STREAK = 3;
-/** A streak may be a run of records that are always refused, so its tries are quick until this share of requests is refused. */
-const SPARE_REFUSALS = 0.08;
-/** A lane that starts after the others may find no room for this long. */
-const LATE_LANE_MS = 10 * SECOND;
+/** After a streak of this length, there is this long to show that load was the cause. If not, it is forgotten. */
+const DOUBT = { afterMs: 2 * SECOND, ms: 2 * SECOND };
 const KEPT_STAMPS = 2048;
 
-/** Tries grow further apart, quickly at first, but stay close enough to catch the end of a long window. */
-const streakGapMs = (lastedMs: number, leastMs: number): number =>
-  Math.min(Math.max(40, leastMs, Math.min(0.75 * lastedMs, 500), lastedMs / 3.5), 10 * SECOND);
+/** From when refusals have mounted until the pace falls. */
+interface Overloaded {
+  readonly at: number;
+  /** How many of the requests that were then in flight have yet to be answered. */
+  awaited: number;
+  /** How many may be in flight meanwhile. */
+  limit: number;
+  /** Since when everything has been refused. It outlasts a streak that ends for lack of new records. */
+  refusedSince?: number;
+  /** Set if only new records have got through after a streak, and 0 once a repeat has too, or a new one is refused. */
+  doubtUntil?: number;
+}
 
 /** From one fall of the pace to the next. */
 interface Cycle {
@@ -56,14 +59,15 @@ interface Cycle {
   /** The longest wait that a refusal named. */
   waitMs: number;
   isExact?: boolean;
-  /** Set once refusals have mounted: when, how many of the requests then in flight are awaited, and a limit meanwhile. */
-  overload: { at: number; awaited: number; limit: number } | undefined;
+  overload: Overloaded | undefined;
 }
 
 export class Limiter {
   readonly #quotas = new Quotas();
   readonly #blame = new Blame();
-  readonly #isShared: boolean;
+  readonly #Control: new (
+    pace: Pace,
+  ) => PaceControl;
   #control: PaceControl;
   #hasLoadShown: boolean;
   #cycle: Cycle | undefined;
@@ -74,8 +78,7 @@ export class Limiter {
   #nextAt = 0;
   /** When the pace last kept a request waiting. It rises only while it does. */
   #heldAt = -Infinity;
-  /** Set while everything is refused, as it is until a window ends. From `repeatsAt`, a repeat may have the next try. */
-  #streak: { since: number; nextAt: number; repeatsAt?: number } | undefined;
+  #streak: Streak | undefined;
   /** The middle of the last wait that the server named. If a request goes then, such waits hold back no others. */
   #midWait = { from: 0, to: 0 };
   #areWaitsFree = false;
@@ -84,19 +87,20 @@ export class Limiter {
 
   /** `isShared`: other lanes call the same origin, each with a limiter of its own. */
   constructor({ atOnce, perSecond, spentUntil }: LimiterState = {}, isShared = false) {
-    this.#isShared = isShared;
-    this.#control = this.#controlFrom({ atOnce, perSecond });
+    this.#Control = isShared ? SharedPace : PaceSearch;
+    this.#control = new this.#Control({ atOnce, perSecond });
     this.#hasLoadShown = this.#control.isLimited;
     if (spentUntil) this.#quotas.restore(spentUntil);
-  }
-
-  #controlFrom(pace: Pace): PaceControl {
-    return this.#isShared ? new SharedPace(pace) : new PaceSearch(pace);
   }
 
   /** How many may be in flight. Infinity until load shows. */
   get limit(): number {
     return this.#cycle?.overload?.limit ?? Math.ceil(this.#control.pace.atOnce ?? Infinity);
+  }
+
+  /** Refusals have mounted, and the pace has yet to fall for them. */
+  get isOverloaded(): boolean {
+    return this.#cycle?.overload !== undefined;
   }
 
   /** When the next request may go: <= now for at once, Infinity if an answer must come first. */
@@ -111,12 +115,16 @@ export class Limiter {
    * Gives when a repeat should ask again, or 0. With no new record left to try, they use their retries.
    */
   repeatsWaitUntil(now: number): number {
-    if (!this.#streak) return 0;
-    this.#streak.repeatsAt ??= Math.ceil(Math.max(now, this.#nextAt, this.#streak.nextAt) + FIRST_TRY_MS);
-    if (this.#streak.repeatsAt > now) return this.#streak.repeatsAt;
-    if (this.#inFlight > 0) return now + FIRST_TRY_MS;
-    this.#streak = undefined;
-    return 0;
+    const until = this.#streak?.repeatsWaitUntil(now, this.#nextAt, this.#inFlight) ?? 0;
+    if (until === 0) this.#streak = undefined;
+    return until;
+  }
+
+  /** For one of several lanes, before each request. */
+  hear(others: OtherLanes, now: number): void {
+    if (this.isOverloaded || !this.#control.hear(others, now)) return;
+    this.#cycle = undefined;
+    this.#hasLoadShown = true;
   }
 
   /** Counts a request as in flight. */
@@ -132,12 +140,7 @@ export class Limiter {
       const slackMs = this.#control.isStrict ? 0 : isOnSchedule ? TIMER_SLACK_MS : 2;
       this.#nextAt = Math.max(this.#nextAt, now - slackMs) + gapMs;
     }
-    const streak = this.#streak;
-    if (streak) {
-      const hasRefusalsToSpare = shareRefused(this.#stamps) < SPARE_REFUSALS;
-      streak.nextAt = now + streakGapMs(hasRefusalsToSpare ? 0 : now - streak.since, gapMs);
-      streak.repeatsAt = undefined;
-    }
+    this.#streak?.noteTry(now, gapMs, shareRefused(this.#stamps));
     const stamp = { sentAt: now, endedAt: Infinity, refusal: undefined };
     if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS)
       this.#knownSince = (this.#stamps.splice(0, KEPT_STAMPS).at(-1) as Stamp).sentAt;
@@ -147,7 +150,7 @@ export class Limiter {
   /** Gives true for a refusal that is down to load, which then uses up no retry. */
   answer(stamp: Stamp, now: number, answer: Answer): boolean {
     const { kind, record } = answer;
-    const isSlowed = this.#control.isLimited || this.#cycle?.overload !== undefined;
+    const isSlowed = this.#control.isLimited || this.isOverloaded;
     const cause = kind === 'refused' ? this.#blame.refuse(answer, now, isSlowed) : undefined;
     if (kind === 'accepted' || cause === 'load') this.#end(stamp, now);
     else this.cancel(stamp);
@@ -155,7 +158,7 @@ export class Limiter {
     if (kind === 'accepted') {
       this.#blame.accept(answer, stamp);
       this.#acceptedAt = now;
-      this.#accept(stamp, now);
+      this.#accept(stamp, now, answer.isRepeat);
     }
     if (!cause) return false;
     if (cause === 'load') this.#refuse(stamp, now, answer);
@@ -177,8 +180,7 @@ export class Limiter {
 
   /** The latest refusals were the start of an outage. If outages keep coming, they may be a window that is used up. */
   forgetOutage(now: number): void {
-    const lastAccepted = this.#stamps.findLastIndex(({ refusal, endedAt }) => !refusal && endedAt < Infinity);
-    const refused = this.#stamps.slice(lastAccepted + 1).filter(({ refusal }) => refusal);
+    const refused = refusedSinceAccepted(this.#stamps);
     if (refused.length === 0) return;
     if (now - this.#outageAt > LONGEST_STREAK_MS) this.#forget(refused);
     this.#outageAt = now;
@@ -186,7 +188,7 @@ export class Limiter {
 
   /** Goes back to the pace from before these refusals. */
   #forget(refused: Stamp[]): void {
-    this.#control = this.#controlFrom(refused[0]?.refusal?.pace ?? {});
+    this.#control = new this.#Control(refused[0]?.refusal?.pace ?? {});
     this.#stamps = this.#stamps.filter((stamp) => !refused.includes(stamp));
     this.#streak = this.#cycle = undefined;
     this.#nextAt = 0;
@@ -194,7 +196,7 @@ export class Limiter {
 
   /** Whether other requests are succeeding, or are waiting for a window to end. */
   #areOthersServed(now: number): boolean {
-    if (this.#streak) return now - this.#streak.since <= LONGEST_STREAK_MS && this.#acceptedAt > -Infinity;
+    if (this.#streak) return this.#acceptedAt > -Infinity;
     const { latencyMs, gapMs } = this.#control;
     return now - this.#acceptedAt <= SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0);
   }
@@ -210,14 +212,8 @@ export class Limiter {
   describe(now: number): string | undefined {
     const { spentUntil } = this.#quotas;
     if (spentUntil > now) return `has no requests left until ${new Date(spentUntil).toISOString().slice(11, 19)} UTC`;
-    const { pace, latencyMs, gapMs } = this.#control;
-    const { atOnce, perSecond } = pace;
-    if (now - this.#heldAt > SECOND + 2 * Math.max(latencyMs, gapMs)) return undefined;
-    // A lane knows only its own share.
-    if (this.#isShared) return atOnce ? 'has a limit, which the workers share' : undefined;
-    if (!perSecond) return atOnce ? `allows about ${Math.round(atOnce)} at once` : undefined;
-    const [count, unit] = perSecond < 1 ? [perSecond * 60, 'minute'] : [perSecond, 'second'];
-    return `allows about ${Number(count.toPrecision(count < 10 ? 1 : 2))} a ${unit}`;
+    const { latencyMs, gapMs } = this.#control;
+    return now - this.#heldAt > SECOND + 2 * Math.max(latencyMs, gapMs) ? undefined : this.#control.describe();
   }
 
   /** Small JSON for the next lease. Undefined if nothing has been learned. */
@@ -228,13 +224,13 @@ export class Limiter {
     return pace || spentUntil ? { ...(pace || {}), spentUntil } : undefined;
   }
 
-  #maySucceed({ startedAt }: Cycle, now: number): boolean {
-    if (this.#streak && now - this.#streak.since > LONGEST_STREAK_MS) return false;
-    const { accepted, isLimited } = this.#control;
-    if (accepted > 0 || isLimited || (this.#isShared && now - startedAt < LATE_LANE_MS)) return true;
-    // Refusals come sooner than answers, so the first requests may yet succeed.
+  #maySucceed({ startedAt }: Cycle, refused: Stamp, now: number): boolean {
+    const { accepted, isLimited, firstRoomMs } = this.#control;
+    if (accepted > 0 || isLimited || now - startedAt < firstRoomMs) return true;
+    // Refusals come sooner than answers, so the first requests may yet succeed, and so may one that takes far longer.
     const firstEnd = this.#stamps[0]?.endedAt ?? 0;
-    return this.#stamps.some(({ sentAt, refusal }) => !refusal && sentAt < firstEnd);
+    const before = Math.max(firstEnd, now - 3 * (now - refused.sentAt));
+    return this.#stamps.some(({ sentAt, refusal }) => !refusal && sentAt < before);
   }
 
   #end(stamp: Stamp, now: number): void {
@@ -244,15 +240,24 @@ export class Limiter {
     if (overload && stamp.sentAt <= overload.at) overload.awaited--;
   }
 
-  #accept({ sentAt }: Stamp, now: number): void {
+  #accept({ sentAt }: Stamp, now: number, isRepeat: boolean): void {
     this.#control.countAccepted(now - sentAt);
     const streak = this.#streak;
     if (streak && sentAt < streak.since) return;
     this.#streak = undefined;
     const cycle = this.#cycle;
-    if (cycle?.overload) {
-      if (streak || cycle.waitMs === 0) this.#fallIfSettled(now);
-    } else if (cycle && this.#heldAt >= sentAt) this.#control.riseIfDue(sentAt);
+    const overload = cycle?.overload;
+    if (!overload) {
+      if (cycle && this.#heldAt >= sentAt) this.#control.riseIfDue(sentAt);
+      return;
+    }
+    overload.refusedSince = undefined;
+    // If only a new record got through, the others may have been refused for themselves.
+    if (isRepeat) overload.doubtUntil = 0;
+    else if (streak && now - streak.since > DOUBT.afterMs) overload.doubtUntil ??= now + DOUBT.ms;
+    if (overload.doubtUntil && now >= overload.doubtUntil)
+      this.#forget(this.#stamps.filter(({ refusal, endedAt }) => refusal && endedAt >= overload.at));
+    else if (streak || cycle.waitMs === 0) this.#fallIfSettled(now);
   }
 
   #refuse(stamp: Stamp, now: number, { record, isRepeat, waitMs, isExact }: Answer): void {
@@ -265,9 +270,9 @@ export class Limiter {
     }
     const cycle = this.#cycle;
     if (!cycle || stamp.sentAt < cycle.startedAt || this.#quotas.spentUntil > now) return;
-    if (!this.#maySucceed(cycle, now)) {
+    if (!this.#maySucceed(cycle, stamp, now)) {
       cycle.overload = undefined;
-      if (this.#streak) this.#streak.nextAt = 0;
+      this.#streak = undefined;
       return;
     }
     cycle.isExact = isExact;
@@ -279,9 +284,19 @@ export class Limiter {
     const { overload } = cycle;
     if (overload) {
       overload.limit = Math.max(1, overload.limit - 1);
+      if (overload.doubtUntil && !isRepeat) {
+        overload.doubtUntil = 0;
+        this.#fallIfSettled(now);
+        return;
+      }
       const isAllRefused =
         stamp.sentAt >= overload.at && shareRefused(stamps.slice(Math.max(0, end - REFUSALS_FOR_STREAK))) === 1;
-      if (isAllRefused && !isExact) this.#streak ??= { since: stamp.sentAt, nextAt: now };
+      if (!isAllRefused || isExact) return;
+      overload.refusedSince ??= stamp.sentAt;
+      this.#streak ??= new Streak(overload.refusedSince, now);
+      if (!this.#streak.isTooLong(now)) return;
+      this.#forget(refusedSinceAccepted(stamps));
+      this.#blame.blameAll();
       return;
     }
     const own = stamps.slice(stamps.findLastIndex(({ sentAt }) => sentAt < cycle.startedAt) + 1, end);
@@ -295,8 +310,8 @@ export class Limiter {
   #fallIfSettled(now: number): void {
     const cycle = this.#cycle;
     if (!cycle?.overload) return;
-    const { at, awaited } = cycle.overload;
-    if (awaited > 0 && now < at + 2 * this.#control.latencyMs) return;
+    const { at, awaited, doubtUntil } = cycle.overload;
+    if (doubtUntil || (awaited > 0 && now < at + 2 * this.#control.latencyMs)) return;
     const stamps = this.#stamps.filter(({ sentAt }) => sentAt >= cycle.startedAt);
     if (!stamps.some(({ refusal, endedAt }) => !refusal && endedAt < Infinity)) return;
     // Such a job waits out neither an outage nor a window, so what got through meanwhile is no measure of a limit.

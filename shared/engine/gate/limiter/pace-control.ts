@@ -11,6 +11,14 @@ export interface Overload {
   waitMs: number;
 }
 
+/** What a lane knows of the rest of its run. */
+export interface OtherLanes {
+  /** How many are at work, with this one. */
+  lanes: number;
+  /** When the latest wait ends that the API named for a lane's overload, or 0. */
+  heldUntil: number;
+}
+
 /** Refusals are counted over this many requests, to tell when they mount. */
 export const RECENT_REQUESTS = 64;
 
@@ -21,6 +29,8 @@ export abstract class PaceControl {
   accepted = 0;
   /** A request that is late must not be made up for, since the next would come too soon after it. */
   isStrict = false;
+  /** How long the first requests may all be refused, though the API is taking requests. */
+  readonly firstRoomMs: number = 0;
 
   constructor(pace: Pace) {
     this.pace = pace;
@@ -43,7 +53,15 @@ export abstract class PaceControl {
   /** For the time from when refusals mount until `fall`. */
   undoRise(): void {}
 
+  /** Gives whether the pace fell. */
+  hear(_others: OtherLanes, _now: number): boolean {
+    return false;
+  }
+
   abstract fall(overload: Overload, now: number): void;
+
+  /** Completes "api.example.com …". Undefined with no limit. */
+  abstract describe(): string | undefined;
 
   get isLimited(): boolean {
     return (this.pace.atOnce ?? this.pace.perSecond) !== undefined;

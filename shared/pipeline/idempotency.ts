@@ -141,6 +141,7 @@ export function rerunTaskOf({ run }: RunFacts, task: Task, exchange: Exchange | 
     retries: 0,
     firstRun,
     rowVersion: task.rowVersion,
+    twins: task.twins,
     since: exchange?.attempt.since ?? task.since,
     doubtSince: exchange ? doubtSinceOf(exchange) : (task.doubtSince ?? listed),
     isDoubtful: isDoubtful || undefined,

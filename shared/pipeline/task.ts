@@ -106,6 +106,8 @@ export interface Task {
   repeatableMs?: number;
   /** Under an incremental job: that of its row, which `output.row` may have left `incremental.value` out of. */
   rowVersion?: string;
+  /** Under an incremental job, for its row at each depth: how many before it on its page are the same. Left out if all are 0. */
+  twins?: number[];
   /** In a rerun: its write was begun by a run that it descends from. */
   hasBegunWrite?: true;
   /** In a rerun, on one task below a row that `output.unique` has yet to remember: its tag, and how its children's keys start. */

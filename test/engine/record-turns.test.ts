@@ -168,6 +168,29 @@ describe.each(Object.entries({ locally, 'on a stack': onStack }))('%s', (_, runt
     expect(own.summary.rows).toBe(5);
   });
 
+  test.each([
+    ['the top job', () => ({})],
+    ['a job between', (url) => ({ then: { request: { url }, response: { items: 'body' }, then: post(`${url}/1`) } })],
+  ])('rows of %s that are the same are each posted once', async (_, keysOf) => {
+    const { posts, rows } = await rig(keysOf);
+    rows.splice(0, 3, { id: 1, at: 1 }, { id: 1, at: 1 });
+    let count = 0;
+    await posts('a', { answers: { '/1': () => ++count === 2 && REFUSED } });
+    expect([await posts('b'), await posts('c')]).toEqual([['/1'], []]);
+  });
+
+  test.each([
+    ['moves if they were only to be read', () => ({}), '3'],
+    ['stays if they were to be posted', (url) => ({ then: post(`${url}/part`) }), '0'],
+  ])('when a paging limit drops rows under a POST, since %s', async (_, keysOf, since) => {
+    const paged = { response: { items: 'body' }, paging: { type: 'page', maxPages: 1 } };
+    const { posts, sinces } = await rig((url) => ({
+      then: { ...post(`${url}/{{ record.id }}`), then: { request: { url: `${url}/parts` }, ...paged, ...keysOf(url) } },
+    }));
+    await posts('a', { answers: { '/parts': { json: [{}] } } });
+    expect([await posts('b'), await posts('c'), sinces()]).toEqual([[], [], ['0', '0', since]]);
+  });
+
   test('a batch leaves out the rows that were posted', async () => {
     const request = (url) => ({ url: `${url}/all`, method: 'POST', body: { json: '{{ [records.id] }}' } });
     const { posts, rows } = await rig((url) => ({ then: { request: request(url), batch: { size: 2 } } }));

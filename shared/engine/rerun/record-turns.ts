@@ -83,7 +83,7 @@ async function leftOut(
   // No run takes over a write that has begun, so it is still the rerun's to finish.
   if (takenOverBy && (isFinished || !isBegun || isStart))
     return sentElsewhere(
-      `Records that a later run (${takenOverBy}) has taken over were skipped. To send what it left, rerun that one. --again sends them all the same.`,
+      `Records that a later run (${takenOverBy}) has taken over were skipped. To send what it left, rerun that one or run the job again. --again sends them all the same.`,
     );
   // Only a task that a rerun was given has `repeatableMs`. That rows come again needs no warning.
   if (isFinished && isStart && task.repeatableMs === undefined) return SKIPPED;
@@ -91,7 +91,7 @@ async function leftOut(
   if (!isBegun || !isStart) return undefined;
   const left = leftInDoubt(rerunTaskOf(context, task, undefined, 'inDoubt'));
   const warning =
-    'An earlier run left a row\'s requests in doubt or partly done, so since stays. Rerun that run, or move since past the row with "fetchline state --set".';
+    'An earlier run left a row\'s requests in doubt or partly done, so since stays. To finish them, rerun that run, with --in-doubt if they are in doubt. A rerun of this one would start the row again. If nothing is missing, move since past the row with "fetchline state --set".';
   return { ...left, warnings: [...(left.warnings ?? []), warning] };
 }
 
@@ -108,6 +108,8 @@ export class RecordTurns {
   readonly #own: TurnHolder;
   /** By the record's index. */
   readonly #standings = new LRUCache<number, Promise<Standing>>({ max: 1000 });
+  /** Most records were last had by the same run, and one that is over stays so. */
+  readonly #ended = new Set<string>();
   #hasToldOfWait = false;
 
   constructor(run: Run, context: TaskContext) {
@@ -157,7 +159,7 @@ export class RecordTurns {
       const { holder, reader: last } = turn.value ?? {};
       const isOwn = holder?.run === own.run && holder.startedAt === own.startedAt;
       if (holder && !isOwn) {
-        const state = await (runtime.turns?.stateOf(holder) ?? stateInLedger(runtime, holder));
+        const state = await this.#stateOf(holder);
         const other = nameOf(holder);
         if (state === 'cutShort') return { kind: 'cutShort', other };
         if (state === 'going') return { kind: isBefore(holder, own) ? 'wait' : 'later', other };
@@ -167,6 +169,14 @@ export class RecordTurns {
       await runtime.turns?.beforeTaking();
       await turn.write({ holder: own, reader });
     }
+  }
+
+  async #stateOf(holder: TurnHolder): Promise<TurnState> {
+    const [{ runtime }, key] = [this.#run, `${holder.run}/${holder.startedAt}`];
+    if (this.#ended.has(key)) return 'over';
+    const state = await (runtime.turns?.stateOf(holder) ?? stateInLedger(runtime, holder));
+    if (state === 'over') this.#ended.add(key);
+    return state;
   }
 
   #wait(task: Task, other: string): Outcome {

@@ -10,6 +10,7 @@ import { type ZipEntry, zipEntryOf } from '../../response/zip-entry.ts';
 import type { Redactor } from '../../secrets/redactor.ts';
 import { defaultFileName } from '../body-files.ts';
 import type { TaskContext } from '../context.ts';
+import { twinCounter } from '../incremental/writes.ts';
 import { type Conclusion, type Ending, NO_OUTPUT, type Output } from '../outcome.ts';
 import { sampleOf } from '../result.ts';
 import { hasKey, untagged, versionIn, wasGivenBefore } from '../rows/tag.ts';
@@ -73,6 +74,7 @@ export function childrenOf(child: Job, { attempt, url }: Answered, rows: string[
   const { task, jar, since, redactor } = attempt;
   const { index, record, page, path = [], ancestors = [], firstRun } = task;
   const [above, cookies] = [[...ancestors, record], jar.save()];
+  const twinsOf = since === undefined ? undefined : twinCounter(task);
   const children = rows.map((row, item) => ({
     index,
     path: [...path, page, item],
@@ -83,6 +85,7 @@ export function childrenOf(child: Job, { attempt, url }: Answered, rows: string[
     cookies,
     firstRun,
     rowVersion: hasKey(row) && !task.ancestors ? versionIn(row) : task.rowVersion,
+    twins: twinsOf?.(row),
     since,
     window: task.window,
   }));

@@ -20,6 +20,7 @@ export const carriedOver = ({ task, jar, since, matched, scripts }: PreparedRequ
   cookies: jar.save(),
   firstRun: task.firstRun,
   rowVersion: task.rowVersion,
+  twins: task.twins,
   since,
   window: task.window,
   matched,

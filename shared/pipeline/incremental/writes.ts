@@ -20,13 +20,24 @@ export interface WriteNote {
 export const writeDepth = ({ incremental, then }: Job): number =>
   incremental && then ? chainOf(then).findIndex(isUnrepeatable) + 1 : 0;
 
-/** The digest of the write that a task is part of, if any. A row that has changed is another write. */
-export function writeOf(job: Job, depth: number, { ancestors = [], record, rowVersion }: Task): string | undefined {
+/** Gives the `twins` of each child of a task's page, when called with its rows in order. */
+export function twinCounter({ ancestors = [], twins: above }: Task): (row: string) => Task['twins'] {
+  const counts = new Map<string, number>();
+  return (row) => {
+    const count = counts.get(row) ?? 0;
+    counts.set(row, count + 1);
+    return count === 0 ? above : [...ancestors.map((_, at) => above?.[at] ?? 0), count];
+  };
+}
+
+/** The digest of the write that a task is part of, if any. A row that has changed is another write, and so is a twin. */
+export function writeOf(job: Job, depth: number, task: Task): string | undefined {
+  const { ancestors = [], record, rowVersion, twins } = task;
   if (depth === 0 || ancestors.length < depth) return undefined;
   const version = reads(job.incremental?.value, 'item') ? rowVersion : undefined;
+  const rows = [...ancestors.slice(1), record].map((row, at) => [row, twins?.[at] ?? 0]);
   // With `output.unique`, the version alone says which row of the top job it is.
-  const rows = [...ancestors, record].slice(version && job.output.unique ? 2 : 1, depth + 1);
-  return digestOf(JSON.stringify([version, rows], sortedKeys));
+  return digestOf(JSON.stringify([version, rows.slice(version && job.output.unique ? 1 : 0, depth)], sortedKeys));
 }
 
 /** What a list holds for a write that is not finished. */
@@ -47,6 +58,9 @@ export function writeNoteOf(job: Job, depth: number, task: Task, outcome: Comple
   const left = 'rerunTask' in outcome ? outcome.rerunTask : undefined;
   const mayHaveActed = outcome.kind === 'succeeded' || left?.isDoubtful || left?.doubtSince !== undefined;
   if (!mayHaveActed && startsWrite(job, depth, task)) return undefined;
-  const mayLackRows = outcome.kind === 'succeeded' && (outcome.isTruncated || outcome.mayLackRows);
-  return { write, isFinished: !left && !mayLackRows && !outcome.warnings?.length };
+  const mayLackRows =
+    outcome.warnings?.length || (outcome.kind === 'succeeded' && (outcome.isTruncated || outcome.mayLackRows));
+  // No rerun brings such rows, so they hold `since` back only if they would have been written too.
+  const { then } = jobAt(job, task);
+  return { write, isFinished: !left && !(mayLackRows && then && chainOf(then).some(isUnrepeatable)) };
 }

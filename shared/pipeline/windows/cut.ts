@@ -18,7 +18,7 @@ const CUT_AT_ONCE = 32;
 
 function windowTask(calendar: Calendar, above: Task, place: number, { start, end }: Range): Task {
   const { index, record, concealed, path = [], ancestors, concealedAncestors, page } = above;
-  const { since, matched, cookies, firstRun, rowVersion } = above;
+  const { since, matched, cookies, firstRun, rowVersion, twins } = above;
   const names = { from: calendar.write(start), to: calendar.write(end), last: calendar.write(end - 1) };
   return {
     index,
@@ -35,6 +35,7 @@ function windowTask(calendar: Calendar, above: Task, place: number, { start, end
     cookies,
     firstRun,
     rowVersion,
+    twins,
   };
 }
 

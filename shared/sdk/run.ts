@@ -209,14 +209,14 @@ const hasWritingChild = ({ then }: Job): boolean =>
     ({ request }) => request.method !== 'GET' && request.method !== 'HEAD' && request.idempotent !== true,
   );
 
-const isDeliveredAlready = (job: Job, { rows }: Summary): boolean => rows === 0 || hasWritingChild(job);
-
 /** Makes `since` move once the caller has read the last row, or has closed a run whose rows `rows()` can't read. */
 async function movingSince<Row>(spec: RunSpec, finished: FinishedRun<Row>): Promise<FinishedRun<Row>> {
   const { markDelivered } = await import('../runner/run.ts');
   const { FORMATS } = await import('../output/index.ts');
+  const { writeDepth } = await import('../pipeline/incremental/writes.ts');
   const moveSince = () => markDelivered(spec, finished.folder, finished.summary);
-  if (isDeliveredAlready(spec.job, finished.summary)) await moveSince();
+  // A job that has writes keeps its records from the next run until `since` is stored.
+  if (finished.summary.rows === 0 || hasWritingChild(spec.job) || writeDepth(spec.job) > 0) await moveSince();
   return {
     ...finished,
     async *rows() {

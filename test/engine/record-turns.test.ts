@@ -317,6 +317,14 @@ describe('on one machine', () => {
     expect(it.take()).toEqual(['/1', '/2', '/3']);
   });
 
+  test('a library run whose child writes with a GET ends its turn, though its rows are not read', async () => {
+    const it = await syncing((url) => ({ then: { request: { url: `${url}/{{ record.id }}`, idempotent: false } } }));
+    const { state } = locally(it.job);
+    await (await run(it.job, { state })).close();
+    await (await run(it.job, { state })).close();
+    expect(it.sinces()).toEqual(['0', '3']);
+  });
+
   test('stop ends the turn of a run that has ended with its rows not taken', async () => {
     const it = await syncing();
     const { dir, state, start } = locally(it.job);

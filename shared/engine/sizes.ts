@@ -21,6 +21,8 @@ export const SIZES = Object.freeze({
   commitBytes: 8 * 2 ** 20,
   /** Past this, a blob costs less than the larger ledger write. */
   inlineBytes: 8 * 1024,
+  /** So many tasks that are due go to a work file, and are not written again with each commit. */
+  spillTasks: 512,
   partsInItem: 16,
   mergeBlock: 512 * 1024,
   /** The merge holds two blocks each for about this many parts. Past that, the part that is needed last drops its own. */

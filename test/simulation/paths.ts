@@ -5,6 +5,7 @@ export const PATHS = Object.entries({
   'a hold shared between groups': [/"groupLanes"/, /"holds":\{"/],
   'several rounds of slices': [/"round":2/],
   'state in a blob': [/"lane":\{"blob"/],
+  'spilled tasks': [/"spills"/],
   'a manifest': [/"manifest"/],
   'a plan across invocations': [/"name":"plan"/, /"released"/],
   'a merge across invocations': [/"name":"merge"/, /"released"/],

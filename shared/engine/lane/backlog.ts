@@ -10,6 +10,7 @@ import type { Destination } from '../gate/destinations.ts';
 import type { LaneGate } from '../gate/gate.ts';
 import { type Slice, tasksIn } from '../plan/slices.ts';
 import { factsOf, type Run } from '../run.ts';
+import { DueTasks } from './due-tasks.ts';
 import type { ToDo } from './lane-state.ts';
 import type { LaneStore } from './lane-store.ts';
 import { Parking } from './parking.ts';
@@ -29,8 +30,7 @@ const isUntouched = (task: Task): boolean => isFresh(task) && !task.listed && !t
 
 export class Backlog {
   readonly #waiting = new TinyQueue<Task>([], (a, b) => (a.notBefore ?? 0) - (b.notBefore ?? 0));
-  /** In output order, so that records end, and rows lie close to where they belong. */
-  readonly #due = new TinyQueue<Task>([], byPlace);
+  readonly #due: DueTasks;
   /** The next pages of parents. */
   readonly #parents = new TinyQueue<Task>([], byPlace);
   readonly #parking: Parking;
@@ -54,6 +54,7 @@ export class Backlog {
   constructor(run: Run, { plan, lane }: LaneStore, state: ToDo, gate: LaneGate, concurrency: number) {
     const { order } = run.job;
     this.#saved = new SavedTasks(run.work, lane);
+    this.#due = new DueTasks(run.work, this.#saved);
     this.#gate = gate;
     this.#parking = new Parking(gate);
     this.#order = order && new RecordOrder((record) => orderKeyOf(factsOf(run), order, record), state.order);
@@ -71,24 +72,27 @@ export class Backlog {
   /** Takes up the tasks that were saved. */
   async restore(toDo: ToDo): Promise<void> {
     const records = new Map<number, Task[]>();
-    const batched = new Set<Task>();
-    for (const task of await this.#saved.restore(toDo)) {
-      if (task.members) this.add(task);
+    const added = new Set<Task>();
+    const spilled = new Set(await this.#due.restore(toDo.spills));
+    for (const task of [...(await this.#saved.restore(toDo)), ...spilled].sort(byPlace)) {
+      // A spilled task has been through the gatherer before, which now only counts it.
+      if (spilled.has(task)) this.#gatherer?.add(task);
+      else if (task.members) this.add(task);
       for (const each of membersOf(task)) {
         const tasks = records.get(each.index) ?? [];
         records.set(each.index, tasks);
         tasks.push(each);
-        if (task.members) batched.add(each);
+        if (task.members || spilled.has(task)) added.add(each);
       }
     }
     for (const [, tasks] of [...records].sort(([a], [b]) => a - b))
-      this.#addRecord(tasks, this.#order ? await this.#order.keyOf(tasks) : null, batched);
+      this.#addRecord(tasks, this.#order ? await this.#order.keyOf(tasks) : null, added);
   }
 
-  /** Those that are `batched` are only counted, since their batch has been added. */
-  #addRecord(tasks: Task[], orderKey: string | null, batched?: Set<Task>): void {
+  /** Those that have been `added`, alone or in a batch, are only counted. */
+  #addRecord(tasks: Task[], orderKey: string | null, added?: Set<Task>): void {
     if (tasks[1]) this.#countExtra(tasks[1].index, tasks.length - 1);
-    for (const task of this.#order?.admit(tasks, orderKey) ?? tasks) if (!batched?.has(task)) this.add(task);
+    for (const task of this.#order?.admit(tasks, orderKey) ?? tasks) if (!added?.has(task)) this.add(task);
   }
 
   /** Gives whether the record has any task left. */
@@ -155,7 +159,7 @@ export class Backlog {
     return !this.#isFull(now) && !this.#isOrderFull;
   }
 
-  #nextDue(now: number): TinyQueue<Task> | undefined {
+  #nextDue(now: number): TinyQueue<Task> | DueTasks | undefined {
     if (this.#parents.length > 0 && this.#due.length < CHILDREN_PER_SLOT * this.#concurrency && !this.#isFull(now))
       return this.#parents;
     const next = this.#due.peek();
@@ -236,9 +240,11 @@ export class Backlog {
     );
   }
 
-  snapshot(inFlight: Task[]): ToDo {
+  /** As it is at this instant. `storeSpills` gives the part that `toDo` lacks. */
+  snapshot(inFlight: Task[]): { toDo: ToDo; storeSpills(): Promise<ToDo['spills']> } {
+    const storeSpills = this.#due.spill(this.#round);
     const tasks = inFlight.concat(
-      this.#due.data,
+      this.#due.unspilled,
       this.#parents.data,
       this.#waiting.data,
       this.#parking.all,
@@ -246,13 +252,7 @@ export class Backlog {
       this.#gatherer?.held ?? [],
     );
     const { positions, lineages, concealedLineages } = this.#saved.save(tasks, this.#round);
-    return {
-      round: this.#round,
-      inSlice: this.#inSlice,
-      positions,
-      lineages,
-      concealedLineages,
-      order: this.#order?.save(),
-    };
+    const [round, inSlice, order] = [this.#round, this.#inSlice, this.#order?.save()];
+    return { toDo: { round, inSlice, positions, lineages, concealedLineages, order }, storeSpills };
   }
 }

@@ -15,6 +15,12 @@ export interface SavedTask extends Task {
   sliced?: { round: number; count: number };
 }
 
+/** A work file of tasks, of which those `from` a place on are still to do. */
+export interface Spill {
+  blob: string;
+  from: number;
+}
+
 /** What a lane has still to do. */
 export interface ToDo {
   /** The next record to take. */
@@ -22,6 +28,8 @@ export interface ToDo {
   inSlice: number;
   /** The tasks of records that are taken and not ended. */
   positions: SavedTask[];
+  /** More of them. None comes before the first of `positions`. */
+  spills?: Spill[];
   /** Siblings have the same ancestors, so each list is kept once, and a task gives its number. */
   lineages: JsonObject[][];
   /** By the same number, the `concealedAncestors` of the lineages that have any. */

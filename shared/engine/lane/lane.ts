@@ -236,9 +236,12 @@ class Lane {
     return fatal + this.#store.news().failuresElsewhere > maxFailures ? 0 : this.#committed.at + FAILURES_LINGER_MS;
   }
 
-  #save(): Promise<LaneState> {
+  async #save(): Promise<LaneState> {
     this.#journal.state.destinations = this.#gate.destinations.save();
-    return this.#journal.save(this.#backlog.snapshot(this.#inFlight.snapshot()));
+    const { toDo, storeSpills } = this.#backlog.snapshot(this.#inFlight.snapshot());
+    const state = await this.#journal.save(toDo);
+    state.spills = await storeSpills();
+    return state;
   }
 
   async #commit(): Promise<void> {

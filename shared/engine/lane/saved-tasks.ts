@@ -1,11 +1,11 @@
-// A lane's open tasks as a commit stores them. Every commit has them all, so what is stored elsewhere is only referred to.
+// A lane's open tasks as a commit stores them. Every commit has them, so what is stored elsewhere is only referred to.
 import type { JsonObject } from '../../core/json.ts';
 import { byPlace, type Task } from '../../pipeline/task.ts';
 import { holdsTasks, readSlice, type Slice, tasksIn } from '../plan/slices.ts';
 import type { WorkFiles } from '../work-files.ts';
 import type { SavedTask, ToDo } from './lane-state.ts';
 
-type Saved = Pick<ToDo, 'positions' | 'lineages' | 'concealedLineages'>;
+export type Saved = Pick<ToDo, 'positions' | 'lineages' | 'concealedLineages'>;
 
 /** It is a record as the input gave it. */
 const isBare = ({ path, admitted, firstRun }: Task): boolean => !(path || admitted || firstRun);

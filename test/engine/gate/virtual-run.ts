@@ -42,7 +42,8 @@ export async function runVirtually(definition, options: VirtualRun) {
   const requests: { id: number; at: number; leftMs: number }[] = [];
   const tries = new Map<number, number>();
   const written: string[] = [];
-  let [deliveries, endsAt, puts] = [0, 0, 0];
+  let [deliveries, endsAt] = [0, 0];
+  const putBytes: number[] = [];
   const deliver = (handle, message, delayMs: number) =>
     clock.after(delayMs, () => {
       endsAt = clock.now() + invocationMs;
@@ -67,7 +68,7 @@ export async function runVirtually(definition, options: VirtualRun) {
     blobs: {
       ...ports.blobs,
       async put(...given: Parameters<typeof ports.blobs.put>) {
-        puts++;
+        putBytes.push(given[1].length ?? 0);
         if (options.putMs) await sleep(options.putMs);
         return ports.blobs.put(...given);
       },
@@ -94,7 +95,9 @@ export async function runVirtually(definition, options: VirtualRun) {
     rows: lines('rows.jsonl'),
     errors: lines('errors.jsonl'),
     requests,
-    writes: written.length + puts,
+    deliveries,
+    writes: written.length + putBytes.length,
+    bytesWritten: putBytes.reduce((sum, bytes) => sum + bytes, written.join('').length),
     stored: [...written, ...files.values()].join('\n'),
   };
 }

@@ -1,7 +1,7 @@
 // Many single messages for one job, handled in batches by a few warm workers, in virtual time.
 import { startRun, wakeRun } from '../../../shared/engine/index.ts';
 import { parseJob } from '../../../shared/job/index.ts';
-import { memoryPace, memoryRuntime } from '../../engine/memory-runtime.ts';
+import { memoryLedger, memoryPace, memoryRuntime } from '../../engine/memory-runtime.ts';
 import { VirtualClock } from '../models/virtual-clock.ts';
 import { randomFrom } from '../random.ts';
 

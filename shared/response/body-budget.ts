@@ -86,5 +86,8 @@ const MEMORY = Math.min(
 
 export const BODIES = new BodyBudget(MEMORY / 4);
 
+/** A body of this size needs no room. A socket holds as much whether or not it is read, so waiting would save nothing. */
+export const FREE_BYTES = 256 * 1024;
+
 /** A body is also held as text, parsed, and as rows. */
 export const PARSED_BYTES_PER_BYTE = 6;

@@ -1,6 +1,7 @@
 // Takes a reply's body into memory.
 import { RecordError } from '../core/errors.ts';
 import type { Reply } from '../transport/undici/wire.ts';
+import { FREE_BYTES } from './body-budget.ts';
 import { undoAtOnce, unpacked } from './unpack.ts';
 
 const joined = (chunks: Buffer[]): Buffer => (chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
@@ -22,7 +23,7 @@ export async function gathered(chunks: AsyncIterable<Buffer>, makeRoom?: MakeRoo
 /** The body, if it is all here and is quick to unpack. */
 export function arrivedWhole(reply: Reply, maxSize: number): Buffer | undefined {
   const [encoding, arrived] = [reply.headers['content-encoding'], reply.arrived?.()];
-  const bytes = arrived && (encoding ? undoAtOnce(encoding, joined(arrived)) : joined(arrived));
+  const bytes = arrived && (encoding ? undoAtOnce(encoding, joined(arrived), FREE_BYTES) : joined(arrived));
   return bytes && bytes.length <= maxSize ? bytes : undefined;
 }
 

@@ -10,6 +10,7 @@ import {
 } from 'node:zlib';
 import { messageOf, RecordError } from '../core/errors.ts';
 import { peek } from '../core/peek.ts';
+import { MIB } from '../core/units.ts';
 import { HttpFailure } from '../transport/failure.ts';
 import type { Reply, ResponseHeaders } from '../transport/undici/wire.ts';
 
@@ -19,42 +20,51 @@ export const DEFAULT_MAX_SIZE = 50 * 2 ** 20;
 const ANY_FILE_MIB = 100;
 const MAX_RATIO = 200;
 
+/** Each piece is a trip to the thread pool, which takes longer than to unpack zlib's usual 16 KB. */
+const IN_LARGE_PIECES = { chunkSize: 128 * 1024 };
+
 const UNPACKERS: Record<string, (first: Buffer) => Duplex> = {
-  gzip: () => createGunzip(),
-  'x-gzip': () => createGunzip(),
-  br: () => createBrotliDecompress(),
+  gzip: () => createGunzip(IN_LARGE_PIECES),
+  'x-gzip': () => createGunzip(IN_LARGE_PIECES),
+  br: () => createBrotliDecompress(IN_LARGE_PIECES),
   zstd: () =>
     Duplex.from(async function* (packed: AsyncIterable<Buffer>) {
       yield* (await import('./formats/zstd.ts')).unzstd(packed);
     }),
   // Some servers leave out the zlib wrapper, whose first byte names method 8.
-  deflate: (first) => (((first[0] ?? 0) & 0x0f) === 8 ? createInflate() : createInflateRaw()),
+  deflate: (first) => (((first[0] ?? 0) & 0x0f) === 8 ? createInflate : createInflateRaw)(IN_LARGE_PIECES),
 };
 
-/** To set up a stream costs several times as much as to unpack a body this small. */
-const SMALL_BYTES = { packed: 32 * 1024, unpacked: 256 * 1024 };
+/** A stream would cost more than to unpack a body of this size. It is held before it has room in the budget. */
+const MOST_AT_ONCE = 2 * MIB;
+/** A body that is packed to over this share of a size will seldom unpack within it. */
+const PACKED_SHARE = 1 / 8;
 /** Node cuts a buffer of this size from its pool. */
 const POOLED_BYTES = 4000;
 
-/** Undefined if it is not small, or not sound. A stream then takes it, and says what is wrong. */
-export function undoAtOnce(encoding: unknown, packed: Buffer): Buffer | undefined {
+/** Undefined if it unpacks to over `mostBytes`, or is not sound. A stream then takes it, and says what is wrong. */
+export function undoAtOnce(encoding: unknown, packed: Buffer, mostBytes: number): Buffer | undefined {
   const unpack = encoding === 'gzip' ? gunzipSync : encoding === 'br' ? brotliDecompressSync : undefined;
-  if (!unpack || packed.length > SMALL_BYTES.packed) return undefined;
+  if (!unpack || packed.length > PACKED_SHARE * mostBytes) return undefined;
   try {
-    return unpack(packed, { maxOutputLength: SMALL_BYTES.unpacked, chunkSize: POOLED_BYTES });
+    // gzip ends with its unpacked size, so one buffer will do.
+    const size = encoding === 'gzip' ? packed.readUInt32LE(packed.length - 4) : packed.length / PACKED_SHARE;
+    if (size > mostBytes) return undefined;
+    return unpack(packed, { maxOutputLength: mostBytes, chunkSize: Math.max(POOLED_BYTES, size + 1) });
   } catch {
     return undefined;
   }
 }
 
 export async function* undo(encoding: string, packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  const { head, all } = await peek(
-    packed,
-    (chunks) => chunks.reduce((sum, { length }) => sum + length, 0) > SMALL_BYTES.packed,
-  );
+  let headBytes = 0;
+  const { head, all } = await peek(packed, (chunks) => {
+    headBytes += chunks.at(-1)?.length ?? 0;
+    return headBytes > PACKED_SHARE * MOST_AT_ONCE;
+  });
   const [first] = head;
   if (!first) return;
-  const whole = undoAtOnce(encoding, Buffer.concat(head));
+  const whole = undoAtOnce(encoding, Buffer.concat(head), MOST_AT_ONCE);
   if (whole?.length) return yield whole;
   const unpacker = Object.hasOwn(UNPACKERS, encoding) ? UNPACKERS[encoding] : undefined;
   if (!unpacker)

@@ -74,6 +74,8 @@ test.each([
   ['gzip', gzipSync('text'.repeat(99_999)), 'text'.repeat(99_999)],
   ['gzip', gzipSync('text'.repeat(9999), { level: 0 }), 'text'.repeat(9999)],
   ['gzip', gzipSync('text').subarray(0, -4), 'network'],
+  ['gzip', Buffer.concat([gzipSync('text'.repeat(99_999)), gzipSync('s')]), `${'text'.repeat(99_999)}s`],
+  ['br', brotliCompressSync('text'.repeat(99_999)), 'text'.repeat(99_999)],
   ['br', brotliCompressSync('text'.repeat(9)).subarray(0, -2), 'network'],
   ['gzip', 'text', 'parse'],
   ['compress', 'text', 'parse'],

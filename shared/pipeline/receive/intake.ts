@@ -1,13 +1,10 @@
 // What one attempt holds while it takes in a body: room in memory, and the limits on its time.
 import { RecordError } from '../../core/errors.ts';
 import type { Clock } from '../../core/ports.ts';
-import { BODIES, type Room } from '../../response/body-budget.ts';
+import { BODIES, FREE_BYTES, type Room } from '../../response/body-budget.ts';
 import type { Untimed } from '../../transport/exchange.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import type { SendPermit } from '../stages.ts';
-
-/** A socket holds this much whether or not it is read, so waiting would save nothing. */
-const FREE_BYTES = 256 * 1024;
 
 export class Intake {
   /** Undefined while the body is small. */

@@ -46,12 +46,14 @@ export function follow(start: unknown, path: string[]): unknown {
 
 export const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
+/** 17 digits of a whole number, or 16 significant ones of a decimal. It is slow to make a double of so many. */
+const TOO_LONG = /^-?(?:\d{17,}$|0\.0*[1-9]\d{14,}[1-9]|[1-9](?=\d*\.)[\d.]{15,}[1-9])/;
+
 /** The number that JSON text spells. */
 export function exactNumber(text: string): number | ExactNumber {
   if (text.length <= 15 && !/e/i.test(text)) return Number(text);
+  if (TOO_LONG.test(text)) return rawJSON(text);
   const isWhole = !/[.e]/i.test(text);
-  // It is slow to make a double of so many digits.
-  if (isWhole && text.length > 17) return rawJSON(text);
   const value = Number(text);
   // JSONata writes a decimal with 15 digits at most.
   const survives = isWhole
@@ -88,7 +90,7 @@ const STAND_IN = 1e20;
 
 /** Reads on to a long number or a string with an escape. The count bounds the engine's stack. */
 const PLAIN_PART = /(?:[^"\d-]+|"[^"\\]*"|-?(?![\d.]{16})[\d.]+(?![\d.eE+-])){1,256}/y;
-const NUMBER_PART = /[\d-][\d.eE+-]*/y;
+const NUMBER_PART = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?(?![\d.eE+-])/y;
 /** Parts that are joined early are garbage while it is still cheap to collect. */
 const PARTS_AT_ONCE = 2048;
 
@@ -108,11 +110,12 @@ function withStandIns(text: string, numbers: Json[]): string {
       at = endOfString(text, start) + 1;
       continue;
     }
-    at = endOf(NUMBER_PART, text, start);
-    if (at === start) continue;
-    const digits = text.slice(start, at);
-    if (!JSON_NUMBER.test(digits)) return text;
-    parts.push(text.slice(copied, start), `${numbers.push(exactNumber(digits))}e20`);
+    const end = endOf(NUMBER_PART, text, start);
+    // A malformed number.
+    if (end === at) return text;
+    at = end;
+    if (end === start) continue;
+    parts.push(`${text.slice(copied, start)}${numbers.push(exactNumber(text.slice(start, end)))}e20`);
     if (parts.length >= PARTS_AT_ONCE) joined.push(parts.splice(0).join(''));
     copied = at;
   }

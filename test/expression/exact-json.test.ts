@@ -41,3 +41,17 @@ test.each([
   };
   expect(() => parseJson(given)).toThrow(errorOf(JSON.parse));
 });
+
+test.each([
+  ['0.000123456789012345', 'number'],
+  ['0.0001234567890123456', 'object'],
+  ['-12345678.9012345000', 'number'],
+  ['-12345678.90123456', 'object'],
+  ['1.23456789012345e-100', 'number'],
+  ['100000000000000.000', 'number'],
+  ['9007199254740991', 'number'],
+  ['9007199254740993', 'object'],
+])('%s is held as an exact number only if an expression could change its digits', (given, type) => {
+  expect(typeof exactNumber(given)).toBe(type);
+  expect(Number(JSON.stringify(exactNumber(given)))).toBe(Number(given));
+});

@@ -1,7 +1,10 @@
+import { hash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { ConnectionSettings } from '../request/connection-settings.ts';
 import { ProxyEnvironment } from '../request/proxy.ts';
+import type { TlsSettings } from '../request/tls/settings.ts';
 import { originOf } from '../request/url.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import type { Allowed } from './address-guard.ts';
@@ -25,6 +28,7 @@ export class Connections {
   readonly #routes = new LRUCache<string, Route>({ max: MAX_ROUTES, dispose: ({ pool }) => this.retire(pool) });
 
   #latest: { origin: string; settings: ConnectionSettings; route: Route } | undefined;
+  #digested: { tls?: TlsSettings; digest: string } = { digest: '' };
 
   constructor(allowed: Allowed) {
     const { signal } = this.#ended;
@@ -44,7 +48,7 @@ export class Connections {
     const latest = this.#latest;
     if (!proxy && latest?.settings === settings && latest.origin === origin && this.#routes.size === 1)
       return latest.route;
-    const key = `${origin} ${connectTimeout} ${http2} ${tls || proxy ? JSON.stringify([tls, proxy, settings.proxyAuthorization]) : ''}`;
+    const key = `${origin} ${connectTimeout} ${http2} ${tls && this.#digestOf(tls)} ${proxy && JSON.stringify([proxy, settings.proxyAuthorization])}`;
     let route = this.#routes.get(key);
     if (!route) {
       route = new Route(url, settings, proxy, this.#shared);
@@ -53,6 +57,13 @@ export class Connections {
     if (this.#routes.size > 1 && !route.pool.hasFree) this.#closeIdlest();
     this.#latest = { origin, settings, route };
     return route;
+  }
+
+  /** Certificates may come to hundreds of kilobytes, and are mostly those of the request before. */
+  #digestOf(tls: TlsSettings): string {
+    if (!isDeepStrictEqual(tls, this.#digested.tls))
+      this.#digested = { tls, digest: hash('sha256', JSON.stringify(tls)) };
+    return this.#digested.digest;
   }
 
   #closeIdlest(): void {

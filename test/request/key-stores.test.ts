@@ -1,9 +1,12 @@
 // These stores are made in process. The ones that OpenSSL and keytool write, with EC keys and RC2, are in test/peers.
 import { createHash, generateKeyPairSync, X509Certificate } from 'node:crypto';
+import { Readable } from 'node:stream';
 import { rootCertificates } from 'node:tls';
 import forge from 'node-forge';
 import { expect, test } from 'vitest';
+import { parseJob } from '../../shared/job/index.ts';
 import { readKeyStore, readTrustStore } from '../../shared/request/tls/key-stores.ts';
+import { fillTls } from '../../shared/request/tls/settings.ts';
 import { runJob } from '../engine/run-job.ts';
 import { ok, serve } from '../engine/serve.ts';
 
@@ -98,4 +101,28 @@ test('an intermediate as tls.ca trusts what it signed, and nothing else under it
   };
   expect(await kindsWith(client, middle, root)).toEqual({});
   expect(await kindsWith(issue('client', root), root)).toEqual({ 0: 'tls' });
+});
+
+test("a store's file is read once for many requests, and again after a failure", async () => {
+  const { connection } = parseJob({
+    request: { url: 'https://api.example.com' },
+    connection: { tls: { trustStore: { file: 'trust.jks' } } },
+  });
+  let finds = 0;
+  const files = {
+    async find() {
+      if (++finds === 1) throw new Error('S3 is down.');
+      return { size: jks.length, open: () => Readable.from([jks]) };
+    },
+  };
+  const filling: any = { scope: {} };
+  const fill = (from = files) => fillTls(connection.tls!, { sent: filling, kept: filling }, from);
+
+  await expect(fill()).rejects.toThrow('S3 is down.');
+  const all = [...(await Promise.all([fill(), fill()])), await fill()];
+  expect(all.map(({ ca }) => ca?.length)).toEqual(Array(3).fill(rootCertificates.length));
+  expect(finds).toBe(2);
+  // Another job may not be allowed to read it.
+  await fill({ ...files });
+  expect(finds).toBe(3);
 });

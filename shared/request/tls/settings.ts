@@ -5,9 +5,10 @@ import { type ConnectionOptions, checkServerIdentity, createSecureContext, rootC
 import { LRUCache } from 'lru-cache';
 import { messageOf, RecordError } from '../../core/errors.ts';
 import type { JobFiles } from '../../core/ports.ts';
-import { MIB } from '../../core/units.ts';
+import { MIB, MINUTE } from '../../core/units.ts';
 import { settle } from '../../expression/setting.ts';
 import type { Filling } from '../../expression/template.ts';
+import { fillPath } from '../../job/file-path.ts';
 import type { Job } from '../../job/index.ts';
 import { openJobFile } from '../job-files.ts';
 
@@ -23,25 +24,46 @@ export interface TlsSettings {
   trustedHostname?: string;
 }
 
+type StoreName = 'trustStore' | 'keyStore';
+
 const MAX_STORE_BYTES = 10 * MIB;
 /** Opening a store takes thousands of hash rounds. */
 const opened = new LRUCache<string, object>({ max: 100 });
 
-async function openStore<Content extends object>(
-  name: 'trustStore' | 'keyStore',
-  store: NonNullable<Given['keyStore']>,
-  filling: Filling,
-  files: JobFiles,
-): Promise<Content> {
-  const { base64 = '', password } = await settle(store, filling);
-  const file = store.file && (await openJobFile(store.file, filling, files));
-  if (file && file.size > MAX_STORE_BYTES)
-    throw new RecordError('tls', `connection.tls.${name}.file is over 10 MiB, so it is not a store.`);
-  const bytes = file ? await buffer(file.open()) : Buffer.from(base64, 'base64');
+async function openBytes(name: StoreName, bytes: Buffer, password: string | undefined): Promise<object> {
   const key = hash('sha256', Buffer.concat([Buffer.from(`${name} ${password} `), bytes]));
   const { readKeyStore, readTrustStore } = await import('./key-stores.ts');
   if (!opened.has(key)) opened.set(key, (name === 'keyStore' ? readKeyStore : readTrustStore)(bytes, password));
-  return opened.get(key) as Content;
+  return opened.get(key) as object;
+}
+
+/** A store's file may be in S3, so it is read once a minute and not for each request. By `files`, which knows what a job may read. */
+const readLately = new WeakMap<JobFiles, LRUCache<string, Promise<object>>>();
+
+async function openStore(
+  name: StoreName,
+  store: NonNullable<Given['keyStore']>,
+  filling: Filling,
+  files: JobFiles,
+): Promise<object> {
+  const { base64 = '', password } = await settle(store, filling);
+  const { file: path } = store;
+  if (!path) return openBytes(name, Buffer.from(base64, 'base64'), password);
+  const read = async (): Promise<object> => {
+    const file = await openJobFile(path, filling, files);
+    if (file.size > MAX_STORE_BYTES)
+      throw new RecordError('tls', `connection.tls.${name}.file is over 10 MiB, so it is not a store.`);
+    return openBytes(name, await buffer(file.open()), password);
+  };
+  const key = JSON.stringify([name, password, await fillPath(path, filling)]);
+  const stores = readLately.get(files) ?? new LRUCache({ max: 100, ttl: MINUTE });
+  readLately.set(files, stores);
+  const content = stores.get(key) ?? read();
+  stores.set(key, content, { noUpdateTTL: true });
+  return content.catch((error) => {
+    stores.delete(key);
+    throw error;
+  });
 }
 
 /** PEM pasted into one line of an environment variable has `\n` for its line breaks. */
@@ -72,13 +94,13 @@ export async function fillTls(
   }
   const trusted = [
     ...(ca ? [pem(ca)] : []),
-    ...(trustStore ? await openStore<string[]>('trustStore', trustStore, kept, files) : []),
+    ...(trustStore ? ((await openStore('trustStore', trustStore, kept, files)) as string[]) : []),
   ];
   const own = await settle({ cert, key, passphrase }, sent);
   const fromText =
     own.cert && own.key ? { cert: pem(own.cert), key: pem(own.key), passphrase: own.passphrase } : undefined;
   const identity = keyStore
-    ? await openStore<{ cert: string; key: string }>('keyStore', keyStore, sent, files)
+    ? ((await openStore('keyStore', keyStore, sent, files)) as TlsSettings['identity'])
     : fromText;
   return { ...rest, ca: trusted.length > 0 ? trusted : undefined, identity };
 }

@@ -7,6 +7,8 @@ const CASES: Pick<Setting, 'work' | 'place' | 'fault'>[] = [
   { work: 'GETs', place: 'aws' },
   { work: 'POSTs', place: 'local' },
   { work: 'POSTs', place: 'aws' },
+  { work: 'large POSTs', place: 'aws' },
+  { work: 'large POSTs as children', place: 'aws' },
   { work: 'pages', place: 'aws' },
   { work: 'pages', place: 'aws', fault: 500 },
   { work: 'children', place: 'aws' },

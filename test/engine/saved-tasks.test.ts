@@ -11,14 +11,15 @@ const stored = (value) => JSON.parse(JSON.stringify(value));
 
 /** Three slices of four records, which one lease has read. */
 async function lane() {
-  const work = new WorkFiles(memoryRuntime().runtime, 'run/', 'owner');
+  const { blobs } = memoryRuntime().runtime;
+  const work = new WorkFiles({ blobs, sizes: { spillRecordBytes: 40 } }, 'run/', 'owner');
   const lease = new SavedTasks(work, 0);
   for (const round of [0, 1, 2]) {
     const records = [0, 1, 2, 3].map((at) => JSON.stringify({ name: `record ${4 * round + at}` }));
     await writeSlice(work, round, 0, { firstIndex: 4 * round, lines: records });
     await lease.readSlice(round);
   }
-  return { lease, nextLease: () => new SavedTasks(work, 0) };
+  return { lease, nextLease: () => new SavedTasks(work, 0), files: () => blobs.files.size - 3 };
 }
 
 test('batches of records in a row are saved without them, lease after lease', async () => {
@@ -42,6 +43,39 @@ test.each([
   const saved = stored(lease.save([batch], 3));
   expect(saved.positions[0].members).toHaveLength(batch.members.length);
   expect(await nextLease().restore(saved)).toEqual([batch]);
+});
+
+const child = (item) => ({ ...firstTask(0, { name: `record of item ${item}` }), path: [1, item] });
+const committed = async (lease, tasks) => stored({ positions: await lease.withoutRecords(tasks, 3), lineages: [] });
+
+test("a commit gives the places of large records, and a child's is written only once", async () => {
+  const { lease, nextLease, files } = await lane();
+  const tasks = [
+    child(0),
+    child(1),
+    batchOf([child(2), child(3)]),
+    batchWith(1, 3),
+    firstTask(9, { name: 'record 9' }),
+  ];
+  const saved = await committed(lease, tasks);
+  expect(JSON.stringify(saved)).not.toContain('record ');
+  expect(await committed(lease, tasks)).toEqual(saved);
+
+  const next = nextLease();
+  const restored = await next.restore(saved);
+  expect(restored).toEqual(tasks);
+  expect([await committed(next, restored), files()]).toEqual([saved, 1]);
+});
+
+test('however many commits tasks stay open for, the next lease has only a few files to read', async () => {
+  const { lease, nextLease } = await lane();
+  const tasks: any[] = [];
+  for (let item = 0; item < 60; item += 2) {
+    tasks.push(child(item), child(item + 1));
+    const saved = await committed(lease, tasks);
+    expect(new Set(saved.positions.flatMap(({ recordIn }) => recordIn?.blob ?? [])).size).toBeLessThanOrEqual(8);
+    expect(await nextLease().restore(saved)).toEqual(tasks);
+  }
 });
 
 test('a slice of a later format is refused', async () => {

@@ -6,6 +6,8 @@ export const PATHS = Object.entries({
   'several rounds of slices': [/"round":2/],
   'state in a blob': [/"lane":\{"blob"/],
   'spilled tasks': [/"spills"/],
+  'records given by their place in a slice': [/"recordIn":\d/],
+  'spilled records': [/"recordIn":\{/],
   'a manifest': [/"manifest"/],
   'a plan across invocations': [/"name":"plan"/, /"released"/],
   'a merge across invocations': [/"name":"merge"/, /"released"/],

@@ -240,8 +240,8 @@ export class Backlog {
     );
   }
 
-  /** As it is at this instant. `storeSpills` gives the part that `toDo` lacks. */
-  snapshot(inFlight: Task[]): { toDo: ToDo; storeSpills(): Promise<ToDo['spills']> } {
+  /** As it is at this instant. `spill` moves what is large to work files, and gives the changes to `toDo`. */
+  snapshot(inFlight: Task[]): { toDo: ToDo; spill(): Promise<Pick<ToDo, 'spills' | 'positions'>> } {
     const storeSpills = this.#due.spill(this.#round);
     const tasks = inFlight.concat(
       this.#due.unspilled,
@@ -253,6 +253,12 @@ export class Backlog {
     );
     const { positions, lineages, concealedLineages } = this.#saved.save(tasks, this.#round);
     const [round, inSlice, order] = [this.#round, this.#inSlice, this.#order?.save()];
-    return { toDo: { round, inSlice, positions, lineages, concealedLineages, order }, storeSpills };
+    return {
+      toDo: { round, inSlice, positions, lineages, concealedLineages, order },
+      spill: async () => ({
+        spills: await storeSpills(),
+        positions: await this.#saved.withoutRecords(positions, round),
+      }),
+    };
   }
 }

@@ -82,7 +82,7 @@ export class DueTasks {
     return async () => {
       const spills: Spill[] = [];
       for (const { file, from } of files) {
-        file.blob ??= await this.#work.add(Buffer.from(JSON.stringify(this.#saved.save(file.tasks, latestRound))));
+        file.blob ??= await this.#saved.files.write(this.#saved.save(file.tasks, latestRound));
         spills.push({ blob: file.blob, from });
       }
       return spills.length > 0 ? spills : undefined;
@@ -93,7 +93,7 @@ export class DueTasks {
   async restore(spills: Spill[] = []): Promise<Task[]> {
     const lists: Task[][] = [];
     for (const { blob, from } of spills) {
-      const tasks = await this.#saved.restore(await this.#work.load<Saved>({ blob }));
+      const tasks = await this.#saved.restore(await this.#saved.files.read<Saved>(blob));
       lists.push(tasks.slice(from));
       this.length += tasks.length - from;
       this.#queueNext({ blob, tasks, from });

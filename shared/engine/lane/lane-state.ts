@@ -8,7 +8,16 @@ import { emptyTally, type Tally } from '../publish/tally.ts';
 import type { OrderState } from './record-order.ts';
 import type { RecordProgress } from './record-progress.ts';
 
+/** A work file of tasks, and which of its records. */
+export interface RecordPlace {
+  blob: string;
+  at: number;
+}
+
 export interface SavedTask extends Task {
+  members?: SavedTask[];
+  /** If its `record` is left empty: the round whose slice has it, or its place in a work file. */
+  recordIn?: number | RecordPlace;
   /** In place of `ancestors`: their number in `lineages`. */
   lineage?: number;
   /** In place of `members`: so many records from `index` on, which is in this round's slice. */

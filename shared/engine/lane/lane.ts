@@ -238,10 +238,8 @@ class Lane {
 
   async #save(): Promise<LaneState> {
     this.#journal.state.destinations = this.#gate.destinations.save();
-    const { toDo, storeSpills } = this.#backlog.snapshot(this.#inFlight.snapshot());
-    const state = await this.#journal.save(toDo);
-    state.spills = await storeSpills();
-    return state;
+    const { toDo, spill } = this.#backlog.snapshot(this.#inFlight.snapshot());
+    return Object.assign(await this.#journal.save(toDo), await spill());
   }
 
   async #commit(): Promise<void> {

@@ -4,19 +4,36 @@ import { byPlace, type Task } from '../../pipeline/task.ts';
 import { holdsTasks, readSlice, type Slice, tasksIn } from '../plan/slices.ts';
 import type { WorkFiles } from '../work-files.ts';
 import type { SavedTask, ToDo } from './lane-state.ts';
+import { MOST_FILES_NAMED, RecordFiles, recordsIn } from './record-files.ts';
 
 export type Saved = Pick<ToDo, 'positions' | 'lineages' | 'concealedLineages'>;
 
 /** It is a record as the input gave it. */
 const isBare = ({ path, admitted, firstRun }: Task): boolean => !(path || admitted || firstRun);
 
+function exceed(records: JsonObject[], bytes: number): boolean {
+  let left = bytes;
+  return records.some((record) => {
+    left -= JSON.stringify(record).length;
+    return left < 0;
+  });
+}
+
+/** By round and by name, so that one restore reads each only once. */
+interface FilesRead {
+  slices: Map<number, Slice>;
+  records: Map<string, JsonObject[]>;
+}
+
 export class SavedTasks {
+  readonly files: RecordFiles;
   readonly #work: WorkFiles;
   readonly #lane: number;
   /** By round, the indexes of the records in each slice that this lease has read. */
   readonly #ranges = new Map<number, { from: number; to: number }>();
 
   constructor(work: WorkFiles, lane: number) {
+    this.files = new RecordFiles(work);
     this.#work = work;
     this.#lane = lane;
   }
@@ -49,39 +66,78 @@ export class SavedTasks {
   #sliced(batch: Task, members: Task[], latestRound: number): SavedTask {
     const count = members.length;
     if (members.at(-1)?.index !== batch.index + count - 1 || !members.every(isBare)) return batch;
-    for (let round = latestRound; round >= 0; round--) {
+    const round = this.#roundOf(batch.index, latestRound, 0);
+    return round === undefined ? batch : { ...batch, members: undefined, sliced: { round, count } };
+  }
+
+  #roundOf(index: number, latestRound: number, earliestRound: number): number | undefined {
+    for (let round = latestRound; round >= earliestRound; round--) {
       const range = this.#ranges.get(round);
-      if (range && range.from <= batch.index)
-        return batch.index < range.to ? { ...batch, members: undefined, sliced: { round, count } } : batch;
+      if (range && range.from <= index) return index < range.to ? round : undefined;
     }
-    return batch;
+    return undefined;
+  }
+
+  /** Replaces the records with their places, unless they come to little. */
+  async withoutRecords(positions: SavedTask[], latestRound: number): Promise<SavedTask[]> {
+    const { spillRecordBytes } = this.#work.sizes;
+    // A place in a slice costs no write.
+    if (!exceed(recordsIn(positions), spillRecordBytes / 8)) return positions;
+    const placeOf = ({ index, path, record }: Task): SavedTask['recordIn'] =>
+      (path ? undefined : this.#roundOf(index, latestRound, latestRound - MOST_FILES_NAMED)) ??
+      this.files.placeOf(record);
+    const unplaced = positions
+      .flatMap((task) => task.members ?? (task.sliced ? [] : task))
+      .filter((task) => placeOf(task) === undefined)
+      .map(({ record }) => ({ record }));
+    if (exceed(recordsIn(unplaced), spillRecordBytes)) await this.files.write({ positions: unplaced });
+    const placed = (task: SavedTask): SavedTask => {
+      if (task.members) return { ...task, members: task.members.map(placed) };
+      const recordIn = task.sliced ? undefined : placeOf(task);
+      return recordIn === undefined ? task : { ...task, record: {}, recordIn };
+    };
+    return positions.map(placed);
   }
 
   /** In output order. */
   async restore({ positions, lineages, concealedLineages }: Saved): Promise<Task[]> {
-    const slices = new Map<number, Slice>();
+    const read: FilesRead = { slices: new Map(), records: new Map() };
     const tasks: Task[] = [];
-    for (const { lineage, sliced, ...task } of positions.toSorted(byPlace)) {
+    for (const { lineage, sliced, ...saved } of positions.toSorted(byPlace)) {
+      const task = await this.#withRecords(saved, read);
       if (lineage !== undefined)
         tasks.push({ ...task, ancestors: lineages[lineage], concealedAncestors: concealedLineages?.[lineage] });
-      else tasks.push(sliced ? { ...task, members: await this.#membersAt(task.index, sliced, slices) } : task);
+      else tasks.push(sliced ? { ...task, members: await this.#tasksAt(task.index, sliced, read) } : task);
     }
     return tasks;
   }
 
-  async #membersAt(
-    index: number,
-    place: NonNullable<SavedTask['sliced']>,
-    slices: Map<number, Slice>,
-  ): Promise<Task[]> {
-    const members: Task[] = [];
-    for (let { round } = place; members.length < place.count; round++) {
+  async #withRecords({ recordIn, ...task }: SavedTask, read: FilesRead): Promise<Task> {
+    if (task.members) {
+      const members: Task[] = [];
+      for (const member of task.members) members.push(await this.#withRecords(member, read));
+      return { ...task, members };
+    }
+    if (recordIn === undefined) return task;
+    if (typeof recordIn === 'number') {
+      const [{ record }] = (await this.#tasksAt(task.index, { round: recordIn, count: 1 }, read)) as [Task];
+      return { ...task, record };
+    }
+    const { blob, at } = recordIn;
+    const records = read.records.get(blob) ?? recordsIn((await this.files.read(blob)).positions);
+    read.records.set(blob, records);
+    return { ...task, record: records[at] as JsonObject };
+  }
+
+  async #tasksAt(index: number, place: NonNullable<SavedTask['sliced']>, { slices }: FilesRead): Promise<Task[]> {
+    const tasks: Task[] = [];
+    for (let { round } = place; tasks.length < place.count; round++) {
       const slice = slices.get(round) ?? (await this.readSlice(round));
       slices.set(round, slice);
       const from = index - slice.firstIndex;
-      for (const line of slice.lines.slice(from + members.length, from + place.count))
-        members.push(...tasksIn(index + members.length, line));
+      for (const line of slice.lines.slice(from + tasks.length, from + place.count))
+        tasks.push(...tasksIn(index + tasks.length, line));
     }
-    return members;
+    return tasks;
   }
 }

@@ -18,6 +18,16 @@ test.each([
   expect(writes / 2).toBeLessThan(most);
 });
 
+test.each(['large POSTs', 'large POSTs as children'] as const)(
+  '%s do not write their records with each commit',
+  async (work) => {
+    const { ratio, bytesWritten, rows } = await runUneven({ ...usual, work, spread: 'wide' });
+    expect(rows).toHaveLength(800);
+    expect(bytesWritten / 800).toBeLessThan(15_000);
+    expect(ratio).toBeLessThan(1.25);
+  },
+);
+
 test.each([
   ['long tail', undefined],
   ['long tail', 429],

@@ -1,4 +1,5 @@
 // The real engine in virtual time, against an API whose answers take uneven times.
+import { hash } from 'node:crypto';
 import { LOCAL_SIZES } from '../../../shared/runner/local-runtime.ts';
 import { randomFrom } from '../../simulation/random.ts';
 import { numbered, runVirtually } from './virtual-run.ts';
@@ -17,6 +18,10 @@ export const PLACES = {
 };
 
 const PAGE_ITEMS = 10;
+const LONG_PAGE_ITEMS = 100;
+
+/** About 2 kB that doesn't compress. */
+const large = (id: number) => ({ id, text: hash('shake256', String(id), { outputLength: 1000 }) });
 const each = (method: string) => ({
   request: { method, url: 'https://api.example.com/{{ record.id }}' },
   output: { row: 'body' },
@@ -31,6 +36,16 @@ const list = {
 export const WORK = {
   GETs: (requests: number) => ({ job: each('GET'), records: numbered(requests), total: 0 }),
   POSTs: (requests: number) => ({ job: each('POST'), records: numbered(requests), total: 0 }),
+  'large POSTs': (requests: number) => ({
+    job: each('POST'),
+    records: numbered(requests).map(({ id }) => large(id)),
+    total: 0,
+  }),
+  'large POSTs as children': (requests: number) => ({
+    job: { ...list, request: { url: 'https://api.example.com/large' }, then: each('POST') },
+    records: [{}],
+    total: requests,
+  }),
   pages: (requests: number) => ({ job: list, records: [{}], total: requests * PAGE_ITEMS }),
   children: (requests: number) => ({ job: { ...list, then: each('GET') }, records: [{}], total: requests }),
 };
@@ -59,8 +74,10 @@ export async function runUneven({ work, spread, place, concurrency, requests, me
     busyMs += ms;
     await sleep(ms);
     if (isFault) return { status: fault };
-    if (url.pathname !== '/list') return { json: { id, note: 'x'.repeat(100) } };
     const offset = Number(url.searchParams.get('offset'));
+    if (url.pathname === '/large')
+      return { json: { total, data: numbered(LONG_PAGE_ITEMS).map(({ id }) => large(offset + id)) } };
+    if (url.pathname !== '/list') return { json: { id, note: 'x'.repeat(100) } };
     return { json: { total, data: numbered(PAGE_ITEMS).map(({ id }) => ({ id: offset + id })) } };
   }
   const run = await runVirtually({ ...job, concurrency }, { answer, records, ...PLACES[place] });

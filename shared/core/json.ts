@@ -63,14 +63,11 @@ export function exactNumber(text: string): number | ExactNumber {
 }
 
 // Sixteen digits, or a large exponent, where a value can start. Text inside strings matches too, at the cost of a slower parse.
-const MAYBE_INEXACT = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
+// V8 skips through text only for a pattern that starts spelled out, so `{16}` would take twenty times as long.
+const SIXTEEN_DIGITS = /[\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.]{8}(?<=(?:^|[:,[])\s*-?[\d.]{16})/;
+const LONG_EXPONENT = /\d[eE][\d+-]\d\d(?<=(?:^|[:,[])\s*-?[\d.]+[eE]...)/;
 
-// A quick first look. V8 skips through text only for a pattern that is spelled out, so `{16}` would take twenty times as long.
-const SIXTEEN_DIGITS = /[\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.]{8}/;
-const LONG_EXPONENT = /\d[eE][\d+-]\d\d/;
-
-const mayBeInexact = (text: string): boolean =>
-  (SIXTEEN_DIGITS.test(text) || LONG_EXPONENT.test(text)) && MAYBE_INEXACT.test(text);
+const mayBeInexact = (text: string): boolean => SIXTEEN_DIGITS.test(text) || LONG_EXPONENT.test(text);
 
 export const QUOTE = 0x22;
 const BACKSLASH = 0x5c;

@@ -10,6 +10,6 @@ export const network = z
 
 export function isInNetwork(address: Address, range: string): boolean {
   if (!range.includes('/')) return ipaddr.parse(range).toNormalizedString() === address.toNormalizedString();
-  const [start, bits] = ipaddr.parseCIDR(range);
+  const [start, bits] = range.includes(':') ? ipaddr.IPv6.parseCIDR(range) : ipaddr.IPv4.parseCIDR(range);
   return start.kind() === address.kind() && address.match(start, bits);
 }

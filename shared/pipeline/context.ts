@@ -77,7 +77,12 @@ async function staticOriginsOf(top: RunFacts, { secrets, trustsJob }: Access): P
   return all;
 }
 
-export async function openContext(facts: RunFacts, runtime: Environment, files: BodyFiles): Promise<TaskContext> {
+export async function openContext(
+  facts: RunFacts,
+  runtime: Environment,
+  files: BodyFiles,
+  concurrency = 1,
+): Promise<TaskContext> {
   const access = runtime.access(facts.job);
   const { secrets, networks, trustsJob } = access;
   const { origins, proxies } = await staticOriginsOf(facts, access);
@@ -86,11 +91,12 @@ export async function openContext(facts: RunFacts, runtime: Environment, files: 
     new Map(
       Object.entries(trustsJob ? job.secrets : {}).flatMap(([name, { hosts }]) => (hosts ? [[name, hosts]] : [])),
     );
-  const connections = new Connections({
+  const allowed = {
     origins: [...own, ...chainOf(facts.job).flatMap((job) => [...listedBy(job).values()].flat())],
     networks,
     howToAllow: `To allow it, ${access.isInline ? 'deploy the job and ' : ''}give its range ${trustsJob ? 'with --allow-network' : "in the stack's allowNetworks"}.`,
-  });
+  };
+  const connections = new Connections(allowed, concurrency);
   const shared = {
     ...facts,
     run: runtime.shownRun?.(facts.run, facts.job.name) ?? facts.run,

@@ -12,9 +12,8 @@ import type { KnownChallenges } from './challenge/handshake.ts';
 import { Route, type RouteContext } from './route.ts';
 import type { Pool } from './undici/pool.ts';
 
-/** Lambda has 1,024 file descriptors for a batch of ten runs, so routes not used lately are closed. */
-const MAX_ROUTES = 32;
-const MAX_SOCKETS = 192;
+/** Lambda has 1,024 file descriptors for all its lanes, so routes not used lately are closed. A request may take two sockets. */
+const mostSocketsFor = (concurrency: number): number => 64 + 2 * Math.max(64, concurrency);
 
 type Closable = Pick<Pool, 'close' | 'destroy'>;
 
@@ -25,12 +24,15 @@ export class Connections {
   readonly #ended = new AbortController();
   readonly #shared: RouteContext;
   readonly #closing = new Set<Closable>();
-  readonly #routes = new LRUCache<string, Route>({ max: MAX_ROUTES, dispose: ({ pool }) => this.retire(pool) });
+  readonly #mostSockets: number;
+  readonly #routes: LRUCache<string, Route>;
 
   #latest: { origin: string; settings: ConnectionSettings; route: Route } | undefined;
   #digested: { tls?: TlsSettings; digest: string } = { digest: '' };
 
-  constructor(allowed: Allowed) {
+  constructor(allowed: Allowed, concurrency: number) {
+    this.#mostSockets = mostSocketsFor(concurrency);
+    this.#routes = new LRUCache({ max: this.#mostSockets, dispose: ({ pool }) => this.retire(pool) });
     const { signal } = this.#ended;
     setMaxListeners(0, signal);
     this.#shared = {
@@ -69,7 +71,7 @@ export class Connections {
   #closeIdlest(): void {
     let sockets = 0;
     for (const { pool } of this.#routes.values()) sockets += pool.sockets;
-    while (sockets > MAX_SOCKETS && this.#routes.size > 1) {
+    while (sockets > this.#mostSockets && this.#routes.size > 1) {
       const [idlest] = this.#routes.rvalues();
       sockets -= idlest?.pool.sockets ?? 0;
       this.#routes.pop();

@@ -1,5 +1,6 @@
-import { once } from 'node:events';
+import { getEventListeners, once } from 'node:events';
 import { expect, test } from 'vitest';
+import { dialerOf } from '../../shared/transport/undici/connector.ts';
 import { runJob } from '../engine/run-job.ts';
 import { inTurn, LOOPBACK, ok, redirect } from '../engine/serve.ts';
 
@@ -74,4 +75,30 @@ test('sockets to origins that are no longer called are closed', async () => {
   const run = await runJob({ request: { url: '{{ record.url }}' }, concurrency: 64 }, { records, networks: LOOPBACK });
   expect(run.summary.records.succeeded).toBe(768);
   expect(most).toBeLessThan(400);
+});
+
+test.each([
+  [50, 4],
+  [2, 200],
+])('%i origins that are called in turn, %i at once, keep their sockets', async (length, concurrency) => {
+  let opened = 0;
+  const servers = await Promise.all(Array.from({ length }, () => inTurn(ok)));
+  for (const { server } of servers) server.on('connection', () => opened++);
+  const records = Array.from({ length: 2000 }, (_, at) => ({ url: servers[at % length]!.url }));
+  const job = { request: { url: '{{ record.url }}' }, concurrency };
+  const run = await runJob(job, { records, networks: LOOPBACK, sizes: { lane: concurrency } });
+  expect(run.summary.records.succeeded).toBe(2000);
+  expect(opened).toBeLessThan(500);
+});
+
+test('a socket that has closed is not kept until the run ends', async () => {
+  const { url } = await inTurn(ok);
+  const ended = new AbortController();
+  const allowed = { origins: [], networks: LOOPBACK, howToAllow: '' };
+  const dial = dialerOf(new URL(url), { allowed, connectTimeout: 30_000, tls: undefined, signal: ended.signal });
+  const [closed, open] = [await dial(), await dial()];
+  await once(closed.destroy(), 'close');
+  expect(getEventListeners(ended.signal, 'abort')).toHaveLength(1);
+  ended.abort();
+  expect(open.destroyed).toBe(true);
 });

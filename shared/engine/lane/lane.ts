@@ -290,7 +290,7 @@ export async function workLane(
   );
   const shared = new SharedLimits(run, state);
   await shared.open();
-  const context = await openContext(factsOf(run), environment, files);
+  const context = await openContext(factsOf(run), environment, files, widestLaneOf(run.job, run.sizes));
   try {
     return await new Lane(run, state, store, context, shared).work();
   } finally {

@@ -2,6 +2,7 @@
 import { lookup } from 'node:dns';
 import { lookup as resolveName } from 'node:dns/promises';
 import { isIP, type LookupFunction, type Socket } from 'node:net';
+import { addAbortSignal } from 'node:stream';
 import type * as undici from 'undici';
 import { type TlsSettings, tlsOptionsOf } from '../../request/tls/settings.ts';
 import { bareHost } from '../../request/url.ts';
@@ -42,18 +43,19 @@ export function dialerOf(url: URL, { allowed, connectTimeout, tls, http2, signal
     lookup: guardedLookup(url, allowed),
     timeout: connectTimeout,
     allowH2: http2,
-    signal,
     // A resumed session shows no certificate, which `peer` and NTLM's channel binding need.
     maxCachedSessions: 0,
   } as undici.buildConnector.BuildOptions);
   return (httpSocket) =>
     new Promise((resolve, reject) => {
       if (refusal) return reject(refusal);
-      connect({ host, hostname, port, protocol, httpSocket }, (error, socket) => {
+      const opening = connect({ host, hostname, port, protocol, httpSocket }, (error, socket) => {
         if (error) return reject(error);
         // TLS 1.3 refuses a client certificate after the handshake. Without this, undici sees only a closed socket.
         resolve(socket.once('error', (alert) => socket.destroy(alert)));
       });
+      // As an option of `connect`, the signal would keep every socket that was ever opened.
+      addAbortSignal(signal, opening);
     });
 }
 

@@ -10,7 +10,10 @@ import connect from 'undici/lib/core/connect.js';
 import client from 'undici/lib/dispatcher/client.js';
 
 // undici's index would also load fetch, WebSocket, mocks and caches.
-export const buildConnector: typeof undici.buildConnector = connect;
+/** Its types don't say that a connector gives the socket at once. */
+export const buildConnector: (
+  options: undici.buildConnector.BuildOptions,
+) => (...given: Parameters<undici.buildConnector.connector>) => Socket = connect;
 export const Client: typeof undici.Client = client;
 
 const DIGIT_ONE = 0x31;

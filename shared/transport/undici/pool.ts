@@ -23,6 +23,7 @@ const PROVEN_ANSWERS = 20;
 export class Pool {
   readonly #newClient: () => undici.Client;
   readonly #clients = new Set<undici.Client>();
+  readonly #connected = new Set<undici.Client>();
   /** Free, and idle for long enough to have seen a server's close. The first has rested longest. */
   readonly #rested: Connection[] = [];
   readonly #justAnswered: Connection[] = [];
@@ -37,7 +38,7 @@ export class Pool {
   }
 
   get sockets(): number {
-    return [...this.#clients].filter(({ stats }) => stats.connected).length;
+    return this.#connected.size;
   }
 
   dispatch(options: undici.Dispatcher.DispatchOptions, handler: Handler): void {
@@ -56,7 +57,9 @@ export class Pool {
       },
     };
     client.on('drain', () => this.#rest(connection));
+    client.on('connect', () => this.#connected.add(client));
     client.on('disconnect', (_origin, _targets, { code }) => {
+      this.#connected.delete(client);
       connection.answers = 0;
       this.#closesUnannounced ||= code === 'UND_ERR_SOCKET' || code === 'ECONNRESET';
     });

@@ -1,8 +1,8 @@
 // From a file's bytes to its text.
-import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { messageOf } from '../core/errors.ts';
 import { peek } from '../core/peek.ts';
+import { decompress } from '../response/formats/decompress.ts';
 import { UnreadableFile } from './entry.ts';
 import type { Place, TextOffsets } from './place.ts';
 
@@ -35,8 +35,7 @@ async function* inBlocks(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Buffe
 
 async function* gunzip(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   try {
-    // Errors reach the reader of the last stream, so the callback has nothing to do.
-    yield* pipeline(bytes, createGunzip(), () => {});
+    yield* decompress(createGunzip(), bytes);
   } catch (error) {
     if (!(error as NodeJS.ErrnoException).code?.startsWith('Z_')) throw error;
     throw new UnreadableFile(`its gzip data is damaged or cut short (${messageOf(error)}).`);

@@ -1,5 +1,4 @@
 // Undoes Content-Encoding as the bytes arrive, and stops at the size limit, so a compression bomb is never held.
-import { Duplex, pipeline, Readable } from 'node:stream';
 import {
   brotliDecompressSync,
   createBrotliDecompress,
@@ -7,11 +6,13 @@ import {
   createInflate,
   createInflateRaw,
   gunzipSync,
+  type Zlib,
 } from 'node:zlib';
 import { messageOf, RecordError } from '../core/errors.ts';
 import { peek } from '../core/peek.ts';
 import { HttpFailure } from '../transport/failure.ts';
 import type { Reply, ResponseHeaders } from '../transport/undici/wire.ts';
+import { decompress } from './formats/decompress.ts';
 
 export const DEFAULT_MAX_SIZE = 50 * 2 ** 20;
 
@@ -19,29 +20,31 @@ export const DEFAULT_MAX_SIZE = 50 * 2 ** 20;
 const ANY_FILE_MIB = 100;
 const MAX_RATIO = 200;
 
-const UNPACKERS: Record<string, (first: Buffer) => Duplex> = {
-  gzip: () => createGunzip(),
-  'x-gzip': () => createGunzip(),
-  br: () => createBrotliDecompress(),
-  zstd: () =>
-    Duplex.from(async function* (packed: AsyncIterable<Buffer>) {
-      yield* (await import('./formats/zstd.ts')).unzstd(packed);
-    }),
+const UNPACKERS: Record<string, (packed: AsyncIterable<Buffer>, first: Buffer) => AsyncIterable<Buffer>> = {
+  gzip: (packed) => decompress(createGunzip(), packed),
+  'x-gzip': (packed) => decompress(createGunzip(), packed),
+  br: (packed) => decompress(createBrotliDecompress(), packed),
+  async *zstd(packed) {
+    yield* (await import('./formats/zstd.ts')).unzstd(packed);
+  },
   // Some servers leave out the zlib wrapper, whose first byte names method 8.
-  deflate: (first) => (((first[0] ?? 0) & 0x0f) === 8 ? createInflate() : createInflateRaw()),
+  deflate: (packed, first) => decompress(((first[0] ?? 0) & 0x0f) === 8 ? createInflate() : createInflateRaw(), packed),
 };
 
 /** To set up a stream costs several times as much as to unpack a body this small. */
 const SMALL_BYTES = { packed: 32 * 1024, unpacked: 256 * 1024 };
 /** Node cuts a buffer of this size from its pool. */
 const POOLED_BYTES = 4000;
+/** With `info`, zlib also tells how much it read. */
+const AT_ONCE = { maxOutputLength: SMALL_BYTES.unpacked, chunkSize: POOLED_BYTES, info: true };
 
 /** Undefined if it is not small, or not sound. A stream then takes it, and says what is wrong. */
 export function undoAtOnce(encoding: unknown, packed: Buffer): Buffer | undefined {
   const unpack = encoding === 'gzip' ? gunzipSync : encoding === 'br' ? brotliDecompressSync : undefined;
   if (!unpack || packed.length > SMALL_BYTES.packed) return undefined;
   try {
-    return unpack(packed, { maxOutputLength: SMALL_BYTES.unpacked, chunkSize: POOLED_BYTES });
+    const { buffer, engine } = unpack(packed, AT_ONCE) as unknown as { buffer: Buffer; engine: Zlib };
+    return engine.bytesWritten === packed.length ? buffer : undefined;
   } catch {
     return undefined;
   }
@@ -63,7 +66,7 @@ export async function* undo(encoding: string, packed: AsyncIterable<Buffer>): As
       `The body has Content-Encoding "${encoding}". Only gzip, deflate, br and zstd can be read.`,
     );
   try {
-    yield* pipeline(Readable.from(all, { highWaterMark: 1 }), unpacker(first), () => {});
+    yield* unpacker(all, first);
   } catch (error) {
     if (error instanceof RecordError) throw error;
     const isCut = (error as { code?: string }).code === 'Z_BUF_ERROR';

@@ -26,6 +26,7 @@ test.each([
   ['a workbook', Buffer.from('PK\x03\x04\x14\0'), /Excel workbook/],
   ['a web page', '<!DOCTYPE html>\n<p>Sign in', /HTML/],
   ['gzip that is cut short', gzipSync('id\n1\n').subarray(0, -6), /gzip/],
+  ['gzip with a gap', Buffer.concat([gzipSync('id\n1\n'), Buffer.alloc(9), gzipSync('2\n')]), /more data follows/],
 ])('%s is refused, naming the file and the cause', async (_, content, cause) => {
   const error = await read(content, 'staff.csv').catch((thrown) => thrown);
   expect(error).toBeInstanceOf(UsageError);

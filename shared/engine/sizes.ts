@@ -21,7 +21,7 @@ export const SIZES = Object.freeze({
   commitBytes: 8 * 2 ** 20,
   /** Past this, a blob costs less than the larger ledger write. */
   inlineBytes: 8 * 1024,
-  /** So many tasks that are due go to a work file, and are not written again with each commit. */
+  /** So many due tasks, or failed keys of `order`, go to a work file, and are not written again with each commit. */
   spillTasks: 512,
   partsInItem: 16,
   mergeBlock: 512 * 1024,

@@ -29,3 +29,27 @@ test('later leases take up the children that wait, and do not write them again',
   expect(cut.deliveries).toBeGreaterThan(4);
   expect(cut.bytesWritten / whole.bytesWritten).toBeLessThan(1.2);
 });
+
+/** Every POST is refused. Each key comes twice, the second time after all the others. */
+async function failEach(keys: number, invocationMs?: number) {
+  const job = {
+    request: { method: 'POST', url: 'https://api.example.com/{{ record.id }}' },
+    connection: { timeout: '1s' },
+    order: `'${'account-'.repeat(9)}' & record.id % ${keys}`,
+  };
+  const answer = ({ sleep }) => sleep(100).then(() => ({ status: 400 }));
+  const options = { answer, invocationMs, records: numbered(2 * keys), sizes: { spillTasks: 50 } };
+  const run = await runVirtually(job, options);
+  expect(run.requests.map(({ id }) => id)).toEqual([...Array(keys).keys()]);
+  expect(run.errors.filter(({ error }) => error.kind === 'stopped')).toHaveLength(keys);
+  return run;
+}
+
+test('what is written grows in step with the keys of order that have failed', async () => {
+  const [few, many] = [await failEach(500), await failEach(2000)];
+  expect(many.bytesWritten / few.bytesWritten).toBeLessThan(5);
+});
+
+test('later leases know the keys that have failed', async () => {
+  expect((await failEach(1000, 4500)).deliveries).toBeGreaterThan(2);
+});

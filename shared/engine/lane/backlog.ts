@@ -57,7 +57,7 @@ export class Backlog {
     this.#due = new DueTasks(run.work, this.#saved);
     this.#gate = gate;
     this.#parking = new Parking(gate);
-    this.#order = order && new RecordOrder((record) => orderKeyOf(factsOf(run), order, record), state.order);
+    this.#order = order && new RecordOrder(run.work, (record) => orderKeyOf(factsOf(run), order, record), state.order);
     this.#gatherer = Gatherer.of(run.job);
     this.#batchSize = run.job.batch?.size ?? 1;
     const fitting = Math.max(1, WAITING_BYTES / (plan.largestRecordBytes * this.#batchSize));
@@ -71,6 +71,7 @@ export class Backlog {
 
   /** Takes up the tasks that were saved. */
   async restore(toDo: ToDo): Promise<void> {
+    await this.#order?.restore();
     const records = new Map<number, Task[]>();
     const added = new Set<Task>();
     const spilled = new Set(await this.#due.restore(toDo.spills));
@@ -241,8 +242,8 @@ export class Backlog {
   }
 
   /** As it is at this instant. `storeSpills` gives the part that `toDo` lacks. */
-  snapshot(inFlight: Task[]): { toDo: ToDo; storeSpills(): Promise<ToDo['spills']> } {
-    const storeSpills = this.#due.spill(this.#round);
+  snapshot(inFlight: Task[]): { toDo: ToDo; storeSpills(): Promise<Pick<ToDo, 'spills' | 'order'>> } {
+    const [storeDue, storeOrder] = [this.#due.spill(this.#round), this.#order?.save()];
     const tasks = inFlight.concat(
       this.#due.unspilled,
       this.#parents.data,
@@ -252,7 +253,9 @@ export class Backlog {
       this.#gatherer?.held ?? [],
     );
     const { positions, lineages, concealedLineages } = this.#saved.save(tasks, this.#round);
-    const [round, inSlice, order] = [this.#round, this.#inSlice, this.#order?.save()];
-    return { toDo: { round, inSlice, positions, lineages, concealedLineages, order }, storeSpills };
+    return {
+      toDo: { round: this.#round, inSlice: this.#inSlice, positions, lineages, concealedLineages },
+      storeSpills: async () => ({ spills: await storeDue(), order: storeOrder && (await storeOrder()) }),
+    };
   }
 }

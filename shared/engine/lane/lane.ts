@@ -240,8 +240,7 @@ class Lane {
     this.#journal.state.destinations = this.#gate.destinations.save();
     const { toDo, storeSpills } = this.#backlog.snapshot(this.#inFlight.snapshot());
     const state = await this.#journal.save(toDo);
-    state.spills = await storeSpills();
-    return state;
+    return Object.assign(state, await storeSpills());
   }
 
   async #commit(): Promise<void> {

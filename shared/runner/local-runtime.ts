@@ -72,6 +72,12 @@ async function watchForStop(runtime: Runtime, run: string, signal: AbortSignal, 
   }
 }
 
+/** A download that failed, or that started again under another name, leaves its parts. No rerun goes on from them. */
+async function removeUnneeded(out: string): Promise<void> {
+  const { spool, uploads } = layoutOf(out);
+  await Promise.all([spool, uploads].map((folder) => rm(folder, { recursive: true, force: true })));
+}
+
 /**
  * Takes a run from wherever it is to its end, for a caller that holds the folder's lock. `request` creates it if it
  * isn't there yet. Gives nothing if it was interrupted.
@@ -160,7 +166,7 @@ export async function runToEnd(
   await ledger.compact().catch(() => {});
 
   // With its summary written the run is over, even if there was no room to note that in the ledger.
-  if (notice) await rm(layoutOf(out).spool, { recursive: true, force: true });
+  if (notice) await removeUnneeded(out);
   else if (failures.length > 0) throw failures[0];
   else if (!signal?.aborted) throw new Error('The run has nothing left to do, but has not ended.');
   return notice;

@@ -1,5 +1,8 @@
 import { hash, randomBytes } from 'node:crypto';
+import { readdirSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { run as runLocally } from '../../shared/index.ts';
+import { workspace } from '../cli/workspace.ts';
 import { runJob } from '../engine/run-job.ts';
 import { inTurn, serve } from '../engine/serve.ts';
 
@@ -117,4 +120,13 @@ test('a server that ignores Range uses up the retries, and a rerun starts afresh
 test('maxSize counts the whole file', async () => {
   const run = await download(await serve(breaking(FILE, 700)), { response: { maxSize: 2000 } });
   expect(run.kinds).toEqual({ 0: 'size' });
+});
+
+test('a finished folder keeps no part of a download that failed', async () => {
+  const api = await inTurn(breaking(Buffer.alloc(20e6), 16e6), { status: 404 });
+  const out = `${workspace().dir}/out`;
+  const { summary } = await runLocally({ request: { url: api.url }, response: { as: 'file' } }, { out });
+  expect(summary.records.failed).toBe(1);
+  const sizes = readdirSync(out, { recursive: true }).map((name) => statSync(`${out}/${name}`).size);
+  expect(Math.max(...sizes)).toBeLessThan(1e6);
 });

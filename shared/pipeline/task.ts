@@ -110,8 +110,11 @@ export interface Task {
   twins?: number[];
   /** In a rerun: its write was begun by a run that it descends from. */
   hasBegunWrite?: true;
-  /** In a rerun, on one task below a row that `output.unique` has yet to remember: its tag, and how its children's keys start. */
-  heldRow?: { tag: string; childrenKey: string };
+  /**
+   * In a rerun, on one task below a row that `output.unique` has yet to remember: its tag, and how its children's keys start.
+   * Every task below a row that was dropped as a duplicate has one too, with no tag.
+   */
+  heldRow?: { tag: string | null; childrenKey: string };
 }
 
 export type Batch = Task & { members: Task[] };

@@ -115,3 +115,30 @@ describe.each(Object.entries(RUNTIMES))('%s', (_, runtimeFor) => {
     expect([await posts('b', { of: 'a' }), await posts('c')]).toEqual([['[1,2,3]'], []]);
   });
 });
+
+describe("a rerun drops the rows of a duplicate's children", () => {
+  const child = (url) => ({ request: { url: `${url}/child/{{ record.copy }}` }, output: { row: 'body' } });
+  const list = (url) => ({ request: { url }, response: { items: 'body' }, output: { unique: 'item.id' } });
+  test.each([
+    ['in the top job', (url) => ({ ...list(url), then: child(url) })],
+    ['with incremental', (url) => ({ ...list(url), incremental: { value: 'item.id' }, then: child(url) })],
+    ['in a child', (url) => ({ request: { url }, output: { row: '{}' }, then: { ...list(url), then: child(url) } })],
+  ])('%s', async (_, jobFor) => {
+    let refused: string[] = [];
+    const items = [1, 1, 2, 2, 3].map((id, at) => ({ id, copy: 'abcde'[at] }));
+    const api = await serve(({ path }) => {
+      const copy = path.slice('/child/'.length);
+      return refused.includes(copy) ? { status: 400 } : { json: copy ? { copy } : items };
+    });
+    const { dir } = workspace();
+    const rowsOf = async (id, earlier, copies) => {
+      refused = [...copies];
+      const rerun = earlier && { folder: `${dir}/${earlier}` };
+      const { rows, summary } = await run<any>(jobFor(api.url), { out: `${dir}/${id}`, state: `${dir}/state`, rerun });
+      return [(await Array.fromAsync(rows())).map(({ copy }) => copy).join(''), summary.rows, summary.status];
+    };
+    expect(await rowsOf('1', undefined, 'abde')).toEqual(['c', 1, 'failed']);
+    expect(await rowsOf('2', '1', 'd')).toEqual(['ae', 2, 'failed']);
+    expect(await rowsOf('3', '2', '')).toEqual(['', 0, 'succeeded']);
+  });
+});

@@ -9,6 +9,7 @@ import { fallbackMark } from '../../pipeline/windows/series.ts';
 import { BODIES, PARSED_BYTES_PER_BYTE } from '../../response/body-budget.ts';
 import { entriesOf, heldRowEntry, watermarkEntry, writeEntry } from '../merge/entries.ts';
 import { type Part, withEntries, withParts } from '../merge/parts.ts';
+import { uniqueJobIn } from '../merge/unique/index.ts';
 import { count, countsOf, notePace, type Tally } from '../publish/tally.ts';
 import { factsOf, type Run } from '../run.ts';
 import type { LaneState, ToDo } from './lane-state.ts';
@@ -103,7 +104,7 @@ export class Journal {
     if (note) this.#buffer.add(writeEntry(task, note));
     if (note && rerunTask) rerunTask = { ...rerunTask, hasBegunWrite: true };
     for (const entry of entriesOf(task, output, outcome.children !== undefined, rerunTask)) this.#buffer.add(entry);
-    if (task.heldRow && job.output.unique) this.#buffer.add(heldRowEntry(task.heldRow));
+    if (task.heldRow && uniqueJobIn(job)) this.#buffer.add(heldRowEntry(task.heldRow));
     count(this.state.tally, task, outcome, output, runtime.clock.now() - startedAt);
     if (outcome.saved) this.#addSaved(outcome.saved);
 

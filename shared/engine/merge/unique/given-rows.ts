@@ -67,11 +67,13 @@ export function holdGiven(given: GivenRows, row: string, childrenKey: string | u
 /**
  * For the entry of a rerun task, before `settle` takes it. The first below a held row takes that row to the rerun, whose
  * merge holds it again. So the row counts as given once no task below it is left, and the next run doesn't repeat them.
+ * `dropped` is how the keys start below a duplicate, if the task is there. The rerun then drops its rows, as this run would have.
  */
-export function withHeldRow(given: GivenRows | undefined, entry: string): string {
+export function withHeldRow(given: GivenRows | undefined, entry: string, dropped: string | undefined): string {
   const { tags: [tag] = [], childrenKey } = given?.unsettled ?? {};
   const task = parseOwnJson<Task>(contentOf(entry).text);
-  task.heldRow = tag && childrenKey && entry.startsWith(childrenKey) ? { tag, childrenKey } : undefined;
+  if (dropped) task.heldRow = { tag: null, childrenKey: dropped };
+  else task.heldRow = tag && childrenKey && entry.startsWith(childrenKey) ? { tag, childrenKey } : undefined;
   return `${keyOf(entry)}\t${JSON.stringify(task)}`;
 }
 

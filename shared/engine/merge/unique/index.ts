@@ -129,20 +129,22 @@ export class UniqueRows {
       return listsPassedOn(job) ? entry : undefined;
     }
     const { given } = state;
-    const rerunTask = kind === 'leftovers' && job?.then ? withHeldRow(given, entry) : undefined;
+    const dropped = state.dropping !== undefined && entry.startsWith(state.dropping) ? state.dropping : undefined;
+    const rerunTask = kind === 'leftovers' && (dropped || job?.then) ? withHeldRow(given, entry, dropped) : undefined;
     if (given && job) marks.push(...settle(given, entry, job));
     if (kind === 'heldRow') {
-      if (given) holdGiven(given, JSON.parse(text), childrenKey(entry));
+      const tag: string | null = JSON.parse(text);
+      if (tag === null) state.dropping = childrenKey(entry);
+      else if (given) holdGiven(given, tag, childrenKey(entry));
       return undefined;
     }
     if (kind !== 'rows' && kind !== 'pieces' && kind !== 'gatheredRow') return rerunTask ?? entry;
-    const isUnderDropped = state.dropping !== undefined && entry.startsWith(state.dropping);
-    if (kind === 'gatheredRow' && !isUnderDropped) return entry;
+    if (kind === 'gatheredRow' && !dropped) return entry;
     const rows = text.split('\t');
     // If the record failed, its pieces may have gone into its error, and its rows may lack their children's.
     const isSettled = !given?.mark.isPartial || (kind === 'rows' && !this.#hasChildren);
     const kept: string[] = [];
-    for (const row of isUnderDropped ? [] : rows) {
+    for (const row of dropped ? [] : rows) {
       const verdict = hasKey(row) ? this.#verdictOn(row) : FIRST;
       if (given && job && verdict !== SUPERSEDED && hasKey(row)) {
         if (isSettled) marks.push(...noteGiven(given, row, job));

@@ -1,5 +1,4 @@
 // Undoes Content-Encoding as the bytes arrive, and stops at the size limit, so a compression bomb is never held.
-import { Duplex, pipeline, Readable } from 'node:stream';
 import {
   brotliDecompressSync,
   createBrotliDecompress,
@@ -7,12 +6,14 @@ import {
   createInflate,
   createInflateRaw,
   gunzipSync,
+  type Zlib,
 } from 'node:zlib';
 import { messageOf, RecordError } from '../core/errors.ts';
 import { peek } from '../core/peek.ts';
 import { MIB } from '../core/units.ts';
 import { HttpFailure } from '../transport/failure.ts';
 import type { Reply, ResponseHeaders } from '../transport/undici/wire.ts';
+import { decompress } from './formats/decompress.ts';
 
 export const DEFAULT_MAX_SIZE = 50 * 2 ** 20;
 
@@ -23,16 +24,16 @@ const MAX_RATIO = 200;
 /** Each piece is a trip to the thread pool, which takes longer than to unpack zlib's usual 16 KB. */
 const IN_LARGE_PIECES = { chunkSize: 128 * 1024 };
 
-const UNPACKERS: Record<string, (first: Buffer) => Duplex> = {
-  gzip: () => createGunzip(IN_LARGE_PIECES),
-  'x-gzip': () => createGunzip(IN_LARGE_PIECES),
-  br: () => createBrotliDecompress(IN_LARGE_PIECES),
-  zstd: () =>
-    Duplex.from(async function* (packed: AsyncIterable<Buffer>) {
-      yield* (await import('./formats/zstd.ts')).unzstd(packed);
-    }),
+const UNPACKERS: Record<string, (packed: AsyncIterable<Buffer>, first: Buffer) => AsyncIterable<Buffer>> = {
+  gzip: (packed) => decompress(createGunzip(IN_LARGE_PIECES), packed),
+  'x-gzip': (packed) => decompress(createGunzip(IN_LARGE_PIECES), packed),
+  br: (packed) => decompress(createBrotliDecompress(IN_LARGE_PIECES), packed),
+  async *zstd(packed) {
+    yield* (await import('./formats/zstd.ts')).unzstd(packed);
+  },
   // Some servers leave out the zlib wrapper, whose first byte names method 8.
-  deflate: (first) => (((first[0] ?? 0) & 0x0f) === 8 ? createInflate : createInflateRaw)(IN_LARGE_PIECES),
+  deflate: (packed, first) =>
+    decompress((((first[0] ?? 0) & 0x0f) === 8 ? createInflate : createInflateRaw)(IN_LARGE_PIECES), packed),
 };
 
 /** A stream would cost more than to unpack a body of this size. It is held before it has room in the budget. */
@@ -50,7 +51,10 @@ export function undoAtOnce(encoding: unknown, packed: Buffer, mostBytes: number)
     // gzip ends with its unpacked size, so one buffer will do.
     const size = encoding === 'gzip' ? packed.readUInt32LE(packed.length - 4) : packed.length / PACKED_SHARE;
     if (size > mostBytes) return undefined;
-    return unpack(packed, { maxOutputLength: mostBytes, chunkSize: Math.max(POOLED_BYTES, size + 1) });
+    // With `info`, zlib also tells how much it read.
+    const options = { maxOutputLength: mostBytes, chunkSize: Math.max(POOLED_BYTES, size + 1), info: true };
+    const { buffer, engine } = unpack(packed, options) as unknown as { buffer: Buffer; engine: Zlib };
+    return engine.bytesWritten === packed.length ? buffer : undefined;
   } catch {
     return undefined;
   }
@@ -73,7 +77,7 @@ export async function* undo(encoding: string, packed: AsyncIterable<Buffer>): As
       `The body has Content-Encoding "${encoding}". Only gzip, deflate, br and zstd can be read.`,
     );
   try {
-    yield* pipeline(Readable.from(all, { highWaterMark: 1 }), unpacker(first), () => {});
+    yield* unpacker(all, first);
   } catch (error) {
     if (error instanceof RecordError) throw error;
     const isCut = (error as { code?: string }).code === 'Z_BUF_ERROR';

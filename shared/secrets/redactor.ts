@@ -64,6 +64,13 @@ function patternOf(value: string): string {
   return value.length < SHORTEST_INSIDE_WORDS ? `(?<![A-Za-z0-9])${pattern}(?![A-Za-z0-9])` : pattern;
 }
 
+/** Letters and digits have only one spelling, so any text with the value in it has this too. */
+const longestWordIn = (value: string): string =>
+  value.split(/[^A-Za-z0-9]/).reduce((longest, word) => (word.length > longest.length ? word : longest));
+
+/** To compile a matcher takes as long as this many searches without one. A signature is new for each request. */
+const SEARCHES_BEFORE_COMPILING = 100;
+
 const matchers = new LRUCache<string, RegExp>({ max: 500 });
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 
@@ -92,6 +99,8 @@ function spellingOf(echo: string, value: string): number {
 /** Shared by redactors that were given the same secrets in the same order, as most attempts of a run are. */
 class Contents {
   search: { matcher: RegExp; labels: string[] } | undefined;
+  words: string[] | undefined;
+  searches = 0;
   /** By label, where the latest value under it led. */
   readonly #next = new Map<string, { value: string; contents: Contents }>();
 
@@ -137,6 +146,15 @@ export class Redactor {
     return this.#contents.search;
   }
 
+  /** Whether it is plain without a matcher that `text` holds no secret. */
+  #isClear(text: string): boolean {
+    if (this.isEmpty) return true;
+    const contents = this.#contents;
+    if (contents.search || ++contents.searches > SEARCHES_BEFORE_COMPILING) return false;
+    contents.words ??= Array.from(this.#values.values(), longestWordIn);
+    return !contents.words.some((word) => text.includes(word));
+  }
+
   /** Two redactors with the same identity hold the same secrets, so it can key a cache. */
   get identity(): object {
     return this.#contents;
@@ -147,7 +165,7 @@ export class Redactor {
   }
 
   mask(text: string): string {
-    return this.isEmpty ? text : text.replace(this.#compiled().matcher, MASK);
+    return this.#isClear(text) ? text : text.replace(this.#compiled().matcher, MASK);
   }
 
   /** A secret that is all digits may come back as a number. */
@@ -159,7 +177,7 @@ export class Redactor {
 
   /** Puts what `swap` gives in place of each secret. */
   replace(text: string, swap: (label: string, value: string) => string): string {
-    if (this.isEmpty) return text;
+    if (this.#isClear(text)) return text;
     const { matcher, labels } = this.#compiled();
     return text.replace(matcher, (_, ...groups) => {
       const label = labels[groups.findIndex((group) => group !== undefined)] as string;
@@ -178,7 +196,7 @@ export class Redactor {
   }
 
   finds(text: string): boolean {
-    return !this.isEmpty && text.search(this.#compiled().matcher) >= 0;
+    return !this.#isClear(text) && text.search(this.#compiled().matcher) >= 0;
   }
 
   /** Makes JSON text safe to store. The labels stay outside the text, so a server can't forge one. */

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Redactor } from '../../shared/secrets/redactor.ts';
@@ -20,7 +21,12 @@ test('a secret is masked however it was spelled, and restored from JSON', async 
       const secret = `ab${middle}yz`;
       const redactor = new Redactor();
       redactor.add('it', secret);
-      for (const spell of spellings) expect(redactor.mask(`<${spell(secret)}>`)).toBe('<***>');
+      for (const spell of spellings) {
+        // The first search for a secret goes another way than the later ones.
+        const unused = new Redactor();
+        unused.add(randomUUID(), secret);
+        for (const each of [unused, redactor]) expect(each.mask(`<${spell(secret)}>`)).toBe('<***>');
+      }
       const json = JSON.stringify([secret, encodeURIComponent(secret)]);
       expect(redactor.conceal(json).filter((piece) => typeof piece === 'string')).toEqual(['["', '","', '"]']);
       expect(redactor.reveal(redactor.conceal(json))).toBe(json);

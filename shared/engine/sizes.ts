@@ -23,8 +23,8 @@ export const SIZES = Object.freeze({
   inlineBytes: 8 * 1024,
   /** So many due tasks, or failed keys of `order`, go to a work file, and are not written again with each commit. */
   spillTasks: 512,
-  /** So many bytes of open tasks' records go to a work file in the same way. */
-  spillRecordBytes: 16 * 1024,
+  /** So many bytes of open tasks' records go to a work file in the same way, and a quarter as many of their pages' fingerprints. */
+  spillBytes: 16 * 1024,
   partsInItem: 16,
   mergeBlock: 512 * 1024,
   /** The merge holds two blocks each for about this many parts. Past that, the part that is needed last drops its own. */

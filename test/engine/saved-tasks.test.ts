@@ -12,7 +12,7 @@ const stored = (value) => JSON.parse(JSON.stringify(value));
 /** Three slices of four records, which one lease has read. */
 async function lane() {
   const { blobs } = memoryRuntime().runtime;
-  const work = new WorkFiles({ blobs, sizes: { spillRecordBytes: 40 } }, 'run/', 'owner');
+  const work = new WorkFiles({ blobs, sizes: { spillBytes: 40 } }, 'run/', 'owner');
   const lease = new SavedTasks(work, 0);
   for (const round of [0, 1, 2]) {
     const records = [0, 1, 2, 3].map((at) => JSON.stringify({ name: `record ${4 * round + at}` }));

@@ -53,3 +53,31 @@ test('what is written grows in step with the keys of order that have failed', as
 test('later leases know the keys that have failed', async () => {
   expect((await failEach(1000, 4500)).deliveries).toBeGreaterThan(2);
 });
+
+/** A POST for each page, whose cursor leads back to page 3 after the last. */
+async function pageInCircle(pages: number, invocationMs?: number) {
+  const job = {
+    request: { method: 'POST', url: 'https://api.example.com/search' },
+    response: { items: 'body.data' },
+    paging: { type: 'cursor', next: 'body.next', param: 'after', in: 'query' },
+    connection: { timeout: '1s' },
+  };
+  async function answer({ url, sleep }) {
+    const id = Number(url.searchParams.get('after'));
+    await sleep(100);
+    return { json: { data: [{ id }], next: id + 1 < pages ? id + 1 : 2 } };
+  }
+  const run = await runVirtually(job, { answer, invocationMs });
+  expect(run.rows).toEqual(numbered(pages));
+  expect(run.errors).toMatchObject([{ error: { message: expect.stringContaining('an earlier page again') } }]);
+  return run;
+}
+
+test('what is written grows in step with the pages that are asked for by POST', async () => {
+  const [few, many] = [await pageInCircle(500), await pageInCircle(2000)];
+  expect(many.bytesWritten / few.bytesWritten).toBeLessThan(5);
+});
+
+test('later leases know every earlier page', async () => {
+  expect((await pageInCircle(1000, 20_000)).deliveries).toBeGreaterThan(4);
+});

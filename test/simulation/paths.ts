@@ -8,6 +8,7 @@ export const PATHS = Object.entries({
   'spilled tasks': [/"spills"/],
   'records given by their place in a slice': [/"recordIn":\d/],
   'spilled records': [/"recordIn":\{/],
+  'spilled fingerprints': [/"seenFile"/],
   'a manifest': [/"manifest"/],
   'a plan across invocations': [/"name":"plan"/, /"released"/],
   'a merge across invocations': [/"name":"merge"/, /"released"/],

@@ -16,6 +16,7 @@ import type { LaneStore } from './lane-store.ts';
 import { Parking } from './parking.ts';
 import { RecordOrder } from './record-order.ts';
 import { SavedTasks } from './saved-tasks.ts';
+import { SeenFile } from './seen-file.ts';
 import { NEVER } from './waker.ts';
 
 const WAITING_PER_SLOT = 16;
@@ -40,6 +41,7 @@ export class Backlog {
   /** By index, how many tasks a record has besides its first. */
   readonly #extra = new Map<number, number>();
   readonly #saved: SavedTasks;
+  readonly #seenFile: SeenFile;
   readonly #gate: LaneGate;
   readonly #rounds: number;
   readonly #concurrency: number;
@@ -55,6 +57,7 @@ export class Backlog {
     const { order } = run.job;
     this.#saved = new SavedTasks(run.work, lane);
     this.#due = new DueTasks(run.work, this.#saved);
+    this.#seenFile = new SeenFile(run.work);
     this.#gate = gate;
     this.#parking = new Parking(gate);
     this.#order = order && new RecordOrder(run.work, (record) => orderKeyOf(factsOf(run), order, record), state.order);
@@ -75,7 +78,8 @@ export class Backlog {
     const records = new Map<number, Task[]>();
     const added = new Set<Task>();
     const spilled = new Set(await this.#due.restore(toDo.spills));
-    for (const task of [...(await this.#saved.restore(toDo)), ...spilled].sort(byPlace)) {
+    const positions = await this.#seenFile.restore(toDo);
+    for (const task of [...(await this.#saved.restore({ ...toDo, positions })), ...spilled].sort(byPlace)) {
       // A spilled task has been through the gatherer before, which now only counts it.
       if (spilled.has(task)) this.#gatherer?.add(task);
       else if (task.members) this.add(task);
@@ -242,7 +246,7 @@ export class Backlog {
   }
 
   /** As it is at this instant. `spill` moves what is large to work files, and gives the changes to `toDo`. */
-  snapshot(inFlight: Task[]): { toDo: ToDo; spill(): Promise<Pick<ToDo, 'spills' | 'order' | 'positions'>> } {
+  snapshot(inFlight: Task[]): { toDo: ToDo; spill(): Promise<Partial<ToDo>> } {
     const [storeDue, storeOrder] = [this.#due.spill(this.#round), this.#order?.save()];
     const tasks = inFlight.concat(
       this.#due.unspilled,
@@ -259,7 +263,7 @@ export class Backlog {
       spill: async () => ({
         spills: await storeDue(),
         order: storeOrder && (await storeOrder()),
-        positions: await this.#saved.withoutRecords(positions, round),
+        ...(await this.#seenFile.shorten(await this.#saved.withoutRecords(positions, round))),
       }),
     };
   }

@@ -18,6 +18,8 @@ export interface SavedTask extends Task {
   members?: SavedTask[];
   /** If its `record` is left empty: the round whose slice has it, or its place in a work file. */
   recordIn?: number | RecordPlace;
+  /** The earlier part of its `seen` is in `seenFile`. */
+  hasSeenMore?: true;
   /** In place of `ancestors`: their number in `lineages`. */
   lineage?: number;
   /** In place of `members`: so many records from `index` on, which is in this round's slice. */
@@ -44,6 +46,7 @@ export interface ToDo {
   /** By the same number, the `concealedAncestors` of the lineages that have any. */
   concealedLineages?: Record<number, Task['concealedAncestors']>;
   order?: OrderState;
+  seenFile?: string;
 }
 
 /** How much of its run's trace a lane has saved. */

@@ -80,9 +80,9 @@ export class SavedTasks {
 
   /** Replaces the records with their places, unless they come to little. */
   async withoutRecords(positions: SavedTask[], latestRound: number): Promise<SavedTask[]> {
-    const { spillRecordBytes } = this.#work.sizes;
+    const { spillBytes } = this.#work.sizes;
     // A place in a slice costs no write.
-    if (!exceed(recordsIn(positions), spillRecordBytes / 8)) return positions;
+    if (!exceed(recordsIn(positions), spillBytes / 8)) return positions;
     const placeOf = ({ index, path, record }: Task): SavedTask['recordIn'] =>
       (path ? undefined : this.#roundOf(index, latestRound, latestRound - MOST_FILES_NAMED)) ??
       this.files.placeOf(record);
@@ -90,7 +90,7 @@ export class SavedTasks {
       .flatMap((task) => task.members ?? (task.sliced ? [] : task))
       .filter((task) => placeOf(task) === undefined)
       .map(({ record }) => ({ record }));
-    if (exceed(recordsIn(unplaced), spillRecordBytes)) await this.files.write({ positions: unplaced });
+    if (exceed(recordsIn(unplaced), spillBytes)) await this.files.write({ positions: unplaced });
     const placed = (task: SavedTask): SavedTask => {
       if (task.members) return { ...task, members: task.members.map(placed) };
       const recordIn = task.sliced ? undefined : placeOf(task);

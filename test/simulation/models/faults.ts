@@ -32,7 +32,7 @@ export const sizesFrom = ({ pick }: Random) => ({
   uploadPart: pick(200, 1000, 2 ** 23),
   groupLanes: pick(1, 2, 2, 12),
   spillTasks: pick(2, 4, 512),
-  spillRecordBytes: pick(1, 60, 16_384),
+  spillBytes: pick(1, 60, 16_384),
 });
 
 /** Each seed has only some kinds of fault, on some calls, since a rare sequence is drowned when all happen at once. */

@@ -13,8 +13,8 @@ export const SPREADS = {
 
 /** How long a write to the ledger and a blob take. */
 export const PLACES = {
-  local: { writeMs: () => 1, putMs: 2, sizes: LOCAL_SIZES },
-  aws: { writeMs: () => 6, putMs: 30 },
+  local: { writeMs: () => 1, blobMs: 2, sizes: LOCAL_SIZES },
+  aws: { writeMs: () => 6, blobMs: 30 },
 };
 
 const PAGE_ITEMS = 10;

@@ -24,8 +24,8 @@ export interface VirtualRun {
   queueMs?(): number;
   /** How long a write to the ledger takes. */
   writeMs?(text: string): number;
-  /** How long it takes to store a blob. */
-  putMs?: number;
+  /** How long it takes to store a blob, or to start reading one. */
+  blobMs?: number;
   sizes?: Runtime['sizes'];
   /** A run that takes longer is an error. */
   mostMs?: number;
@@ -69,8 +69,12 @@ export async function runVirtually(definition, options: VirtualRun) {
       ...ports.blobs,
       async put(...given: Parameters<typeof ports.blobs.put>) {
         putBytes.push(given[1].length ?? 0);
-        if (options.putMs) await sleep(options.putMs);
+        if (options.blobMs) await sleep(options.blobMs);
         return ports.blobs.put(...given);
+      },
+      async *read(...given: Parameters<typeof ports.blobs.read>) {
+        if (options.blobMs) await sleep(options.blobMs);
+        yield* ports.blobs.read(...given);
       },
     },
     sizes: options.sizes,

@@ -10,6 +10,8 @@ export interface Load {
   latencyMs?: number;
   /** What a refusal is answered with. */
   refusal?: { status: number; headers?: Record<string, string> };
+  /** How long a refusal takes. */
+  refusalMs?: number;
   seed?: number;
   mostMs?: number;
 }
@@ -25,7 +27,7 @@ export async function runAgainst(load: Load) {
     await sleep(lagMs);
     const at = now + lagMs - firstAt;
     const isAccepted = api(at, at + ms, id);
-    await sleep(isAccepted ? ms : 1);
+    await sleep(isAccepted ? ms : (load.refusalMs ?? 1));
     if (isAccepted) lastAt = Math.max(lastAt, at + ms);
     else refused++;
     return isAccepted ? { status: 200 } : refusal;

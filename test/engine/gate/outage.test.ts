@@ -130,6 +130,23 @@ test.each([429, 503])('refusals with %i under load use up no retry', async (stat
   expect(summary.retries).toBe(summary.statuses[status]);
 });
 
+test('a burst of 503s that is over by the first probe was load, so no second burst follows', async () => {
+  let [open, burstUntil] = [0, 0];
+  // The first 503s come after the first answers, so the origin seems to be down.
+  const answer = async ({ n, now, sleep }) => {
+    burstUntil ||= now + 200;
+    if (n >= 4 && now < burstUntil) return sleep(21).then(() => ({ status: 503 }));
+    if (open >= 4) return { status: 503 };
+    open++;
+    await sleep(20);
+    open--;
+    return ok;
+  };
+  const { summary } = await runAgainst(answer, each({ concurrency: 64 }), { records: numbered(300) });
+  expect(summary.records.succeeded).toBe(300);
+  expect(summary.statuses[503]).toBeLessThan(100);
+});
+
 test.each([
   ['a stretch of records always is', (id: number) => id >= 20 && id < 32, 12],
   ['every tenth record always is', (id: number) => id % 10 === 3, 10],

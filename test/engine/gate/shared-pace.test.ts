@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Limiter } from '../../../shared/engine/gate/limiter/limiter.ts';
+import { SharedPace } from '../../../shared/engine/gate/limiter/shared-pace.ts';
 import { randomFrom } from '../../simulation/random.ts';
 import { atOnce, bucket } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
@@ -38,7 +39,7 @@ test('lanes go back to their pace if some requests are told to wait at any pace'
 });
 
 test('a lane takes up the share of one that has ended', () => {
-  const limiter = new Limiter({ atOnce: 6 }, true);
+  const limiter = new Limiter({ atOnce: 6 }, SharedPace);
   for (const lanes of [3, 2]) limiter.hear({ lanes, heldUntil: 0 }, 0);
   expect(limiter.limit).toBe(9);
 });

@@ -5,11 +5,10 @@ import { Blame } from './blame.ts';
 import { type OtherLanes, type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import { PaceSearch } from './pace-search.ts';
 import { Quotas } from './quota.ts';
-import { SharedPace } from './shared-pace.ts';
 import { type Pace, recordsRefused, refusedSinceAccepted, type Stamp, shareRefused } from './stamps.ts';
 import { LONGEST_STREAK_MS, REFUSALS_FOR_STREAK, Streak } from './streak.ts';
 
-export type { Stamp };
+type PaceControlClass = new (pace: Pace) => PaceControl;
 
 export interface Answer {
   /** refused: a 429 (or what means one) or a 503. failed: no response, or 502/504, which says nothing of load. */
@@ -65,9 +64,7 @@ interface Cycle {
 export class Limiter {
   readonly #quotas = new Quotas();
   readonly #blame = new Blame();
-  readonly #Control: new (
-    pace: Pace,
-  ) => PaceControl;
+  readonly #Control: PaceControlClass;
   #control: PaceControl;
   #hasLoadShown: boolean;
   #cycle: Cycle | undefined;
@@ -85,10 +82,9 @@ export class Limiter {
   #acceptedAt = -Infinity;
   #outageAt = -Infinity;
 
-  /** `isShared`: other lanes call the same origin, each with a limiter of its own. */
-  constructor({ atOnce, perSecond, spentUntil }: LimiterState = {}, isShared = false) {
-    this.#Control = isShared ? SharedPace : PaceSearch;
-    this.#control = new this.#Control({ atOnce, perSecond });
+  constructor({ atOnce, perSecond, spentUntil }: LimiterState = {}, Control: PaceControlClass = PaceSearch) {
+    this.#Control = Control;
+    this.#control = new Control({ atOnce, perSecond });
     this.#hasLoadShown = this.#control.isLimited;
     if (spentUntil) this.#quotas.restore(spentUntil);
   }
@@ -210,10 +206,9 @@ export class Limiter {
 
   /** Completes "api.example.com …". Undefined while it isn't what holds the run back. */
   describe(now: number): string | undefined {
-    const { spentUntil } = this.#quotas;
-    if (spentUntil > now) return `has no requests left until ${new Date(spentUntil).toISOString().slice(11, 19)} UTC`;
     const { latencyMs, gapMs } = this.#control;
-    return now - this.#heldAt > SECOND + 2 * Math.max(latencyMs, gapMs) ? undefined : this.#control.describe();
+    const isHolding = now - this.#heldAt <= SECOND + 2 * Math.max(latencyMs, gapMs);
+    return this.#quotas.describe(now) ?? (isHolding ? this.#control.describe() : undefined);
   }
 
   /** Small JSON for the next lease. Undefined if nothing has been learned. */
@@ -325,6 +320,3 @@ export class Limiter {
     this.#cycle = undefined;
   }
 }
-
-/** By destination: its limiter, and the requests that wait for it. */
-export type SharedLimiters = Map<string, { limiter: Limiter; queue: { ticket: object; look(): void }[] }>;

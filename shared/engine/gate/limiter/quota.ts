@@ -56,6 +56,11 @@ export class Quotas {
     return at;
   }
 
+  describe(now: number): string | undefined {
+    const until = this.spentUntil;
+    return until > now ? `has no requests left until ${new Date(until).toISOString().slice(11, 19)} UTC` : undefined;
+  }
+
   /** The latest reset among the quotas that are used up, or 0. */
   get spentUntil(): number {
     return this.readyAt(0);

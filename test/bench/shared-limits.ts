@@ -1,29 +1,51 @@
-// How well a run's lanes share an API's limit, in virtual time: `node test/bench/shared-limits.ts`.
+// How well a run's lanes share an API's limit, in virtual time, on limits drawn at random: `node test/bench/shared-limits.ts [count] [first seed]`.
 import { runAgainst } from '../engine/gate/run-against.ts';
-import { atOnce, bucket, fixedWindow } from '../engine/pace-model.ts';
+import { atOnce, bucket, fixedWindow, slidingWindow } from '../engine/pace-model.ts';
+import { randomFrom } from '../simulation/random.ts';
 
-const SECONDS = 30;
-const SEEDS = [1, 2, 3];
-const LIMITS = [
-  { limit: '5 at once', api: () => atOnce(5), perSecond: 50 },
-  { limit: '30 at once', api: () => atOnce(30), perSecond: 300 },
-  { limit: 'a bucket of 100 a second', api: () => bucket(100, 10), perSecond: 100 },
-  { limit: '300 in each second', api: () => fixedWindow(300, 1000), perSecond: 300 },
-];
+const KINDS = ['at once', 'bucket', 'fixed window', 'sliding window'] as const;
 
-const rows = [];
-for (const headers of [undefined, { 'retry-after': '1' }]) {
-  for (const { limit, api, perSecond } of LIMITS) {
-    const runs = [];
-    const load = { records: SECONDS * perSecond, concurrency: 256, refusal: { status: 429, headers } };
-    for (const seed of SEEDS) runs.push(await runAgainst({ ...load, api: api(), seed }));
-    const most = (name: string) => Math.max(...runs.map((run) => run[name]));
-    rows.push({
-      limit: headers ? `${limit}, Retry-After` : limit,
-      'most times the ideal': Number((most('ms') / 1000 / SECONDS).toFixed(2)),
-      'most % refused': Math.round(100 * most('shareRefused')),
-      'most failed': most('failed'),
-    });
+function caseFrom(seed: number) {
+  const { between, pick } = randomFrom(seed, 'shared limit');
+  const spread = (least: number, most: number) => Math.round(least * (most / least) ** (between(0, 1000) / 1000));
+  for (;;) {
+    const kind = KINDS[seed % KINDS.length];
+    const [latencyMs, seconds, concurrency] = [spread(30, 1000), spread(20, 180), 64 * pick(2, 2, 3, 4, 4, 8)];
+    const count = spread(3, 150);
+    const perSecond = kind === 'at once' ? (count * 1000) / (latencyMs + 2) : spread(10, 300);
+    const records = Math.round(perSecond * seconds);
+    if (records > 7000 || records < 5 * concurrency || (perSecond * latencyMs) / 1000 > 0.8 * concurrency) continue;
+    const windowSeconds = pick(1, 1, 2, 5);
+    const api = {
+      'at once': atOnce(count),
+      bucket: bucket(perSecond, Math.max(2, Math.round(perSecond * pick(0.1, 0.2, 0.5, 1, 2)))),
+      'fixed window': fixedWindow(perSecond * windowSeconds, 1000 * windowSeconds, between(0, 99) / 100),
+      'sliding window': slidingWindow(perSecond * windowSeconds, 1000 * windowSeconds),
+    }[kind];
+    const refusalMs = Math.min(latencyMs, pick(1, 30, 80));
+    return { kind, seconds, load: { api, records, concurrency, latencyMs, refusalMs, seed } };
   }
 }
-console.table(rows);
+
+const [count = 100, first = 1000] = process.argv.slice(2).map(Number);
+const runs = [];
+for (const headers of [undefined, { 'retry-after': '1' }]) {
+  for (let seed = first; seed < first + count; seed++) {
+    const { kind, seconds, load } = caseFrom(seed);
+    const { ms, shareRefused, failed } = await runAgainst({ ...load, refusal: { status: 429, headers } });
+    runs.push({ limit: headers ? `${kind}, Retry-After` : kind, ratio: ms / 1000 / seconds, shareRefused, failed });
+  }
+}
+
+const mean = (values: number[]) => values.reduce((sum, value) => sum + value) / values.length;
+console.table(
+  [...Map.groupBy(runs, ({ limit }) => limit)].map(([limit, same]) => ({
+    limit,
+    cases: same.length,
+    met: same.filter(({ ratio, shareRefused, failed }) => ratio <= 1.25 && shareRefused <= 0.1 && !failed).length,
+    'mean times the ideal': Number(mean(same.map(({ ratio }) => ratio)).toFixed(2)),
+    most: Number(Math.max(...same.map(({ ratio }) => ratio)).toFixed(2)),
+    'mean % refused': Math.round(100 * mean(same.map(({ shareRefused }) => shareRefused))),
+    'with a failed record': same.filter(({ failed }) => failed > 0).length,
+  })),
+);

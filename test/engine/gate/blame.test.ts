@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { Blame } from '../../../shared/engine/gate/limiter/blame.ts';
 
 /** Answers come one after another, from an API that has shown a limit and has accepted a first try and a repeat. */
-function answers(waitMs = 0) {
-  const blame = new Blame();
+function answers(waitMs = 0, seesAll = true) {
+  const blame = new Blame(seesAll);
   const seen = new Set<number>();
   let now = 0;
   function tryOf(record: number) {
@@ -39,6 +39,11 @@ test('a record that new ones keep passing is suspected, and then blamed', () => 
 test('a lone record that is refused after the wait that it was given is blamed at once', () => {
   const { refuse } = answers(1000);
   expect([1, 1].map(refuse)).toEqual(['load', 'record']);
+});
+
+test('that is not so in one of several lanes, since another may have taken the room', () => {
+  const { refuse } = answers(1000, false);
+  expect([1, 1].map(refuse)).toEqual(['load', 'load']);
 });
 
 test('records that were refused in a row are judged together, and one that is accepted clears only those after it', () => {

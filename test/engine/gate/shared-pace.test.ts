@@ -2,17 +2,29 @@ import { expect, test } from 'vitest';
 import { Limiter } from '../../../shared/engine/gate/limiter/limiter.ts';
 import { SharedPace } from '../../../shared/engine/gate/limiter/shared-pace.ts';
 import { randomFrom } from '../../simulation/random.ts';
-import { atOnce, bucket } from '../pace-model.ts';
+import { atOnce, bucket, fixedWindow } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
 
 test.each([
-  ['so many at once', () => atOnce(10), 15_000],
-  ['a token bucket', () => bucket(100, 10), 15_000],
-])('lanes share a limit of %s', async (_, api, idealMs) => {
-  const { ms, shareRefused, failed } = await runAgainst({ api: api(), records: 1500, concurrency: 192 });
+  ['so many at once', () => atOnce(10)],
+  ['a token bucket', () => bucket(100, 10)],
+  ['so many in a window', () => fixedWindow(200, 2000)],
+])('lanes share a limit of %s', async (_, api) => {
+  const { ms, shareRefused, failed } = await runAgainst({ api: api(), records: 3000, concurrency: 192 });
   expect(failed).toBe(0);
-  expect(ms / idealMs).toBeLessThan(1.25);
-  expect(shareRefused).toBeLessThan(0.2);
+  expect(ms / 30_000).toBeLessThan(1.25);
+  expect(shareRefused).toBeLessThan(0.1);
+});
+
+test('lanes do not send all of concurrency before the first refusals are back', async () => {
+  const { shareRefused } = await runAgainst({ api: atOnce(5), records: 1000, concurrency: 256, refusalMs: 30 });
+  expect(shareRefused).toBeLessThan(0.15);
+});
+
+test('lanes with no limit lose under half a second by starting gradually', async () => {
+  const { ms } = await runAgainst({ api: () => true, records: 2560, concurrency: 128 });
+  // Twenty rounds of requests, and the lanes start up to 400 ms apart.
+  expect(ms).toBeLessThan(20 * 103 + 400 + 500);
 });
 
 test('lanes go back to their pace if requests are refused at any pace', async () => {

@@ -47,6 +47,11 @@ export class Blame {
   #areAllBlamed = false;
   /** The latest few first tries that were accepted, since one was refused. */
   #firsts: { sentAt: number; endedAt: number }[] = [];
+  readonly #seesAll: boolean;
+
+  constructor(seesAll: boolean) {
+    this.#seesAll = seesAll;
+  }
 
   accept({ record, isRepeat }: Try, stamp: { sentAt: number; endedAt: number }): void {
     this.#accepted[isRepeat ? 'repeat' : 'first']++;
@@ -106,7 +111,7 @@ export class Blame {
       return 'record';
     if (group.passedOver >= (waitMs > 0 ? PASSED_OVER.blamedWithWait : PASSED_OVER.blamed)) return 'record';
     // The server said that it would be ready, and has refused no other record.
-    if (isRepeat && waitMs > 0 && group.records.length <= 1 && !group.isPart) return 'record';
+    if (this.#seesAll && isRepeat && waitMs > 0 && group.records.length <= 1 && !group.isPart) return 'record';
     return group.passedOver >= PASSED_OVER.suspected || firsts >= FIRSTS_WITHOUT_LOAD ? 'either' : 'load';
   }
 

@@ -63,7 +63,7 @@ interface Cycle {
 
 export class Limiter {
   readonly #quotas = new Quotas();
-  readonly #blame = new Blame();
+  readonly #blame: Blame;
   readonly #Control: PaceControlClass;
   #control: PaceControl;
   #hasLoadShown: boolean;
@@ -85,6 +85,7 @@ export class Limiter {
   constructor({ atOnce, perSecond, spentUntil }: LimiterState = {}, Control: PaceControlClass = PaceSearch) {
     this.#Control = Control;
     this.#control = new Control({ atOnce, perSecond });
+    this.#blame = new Blame(this.#control.seesAll);
     this.#hasLoadShown = this.#control.isLimited;
     if (spentUntil) this.#quotas.restore(spentUntil);
   }

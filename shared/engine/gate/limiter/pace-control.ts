@@ -31,6 +31,8 @@ export abstract class PaceControl {
   isStrict = false;
   /** How long the first requests may all be refused, though the API is taking requests. */
   readonly firstRoomMs: number = 0;
+  /** No other lane's requests take up the API's room. */
+  readonly seesAll: boolean = true;
 
   constructor(pace: Pace) {
     this.pace = pace;

@@ -4,8 +4,12 @@
 import { SECOND } from '../../../core/units.ts';
 import { LEAST_RATE } from './limit-models.ts';
 import { type OtherLanes, type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
-import { shareRefused } from './stamps.ts';
+import { acceptedRate, type Stamp, shareRefused } from './stamps.ts';
 
+/** With no limit yet, requests start this far apart, and twice as close once `requests` are accepted. So refusals come back before all have gone. */
+const START = { gapMs: 8, requests: 8 };
+/** The first limit is at most this many times the rate that got through, since a window takes a burst and then nothing. */
+const MOST_TIMES_TAKEN = 3;
 /** The share of the pace that a fall leaves: for a lone refusal at a pace that is being kept, usually, if the last fall was not enough, and at the least. */
 const FALL = { inStay: 0.97, usual: 0.91, again: 0.83, least: 0.5 };
 /** A fall was not enough if the next comes within this many accepted requests, or this many waits. */
@@ -13,7 +17,8 @@ const AGAIN = { requests: 3, waits: 4 };
 /** What a round adds to the logarithm of the pace. It doubles with each round. A fall leaves a share, or the least. */
 const GROWTH = { least: 0.06, first: 0.5, most: 1.4, shareLeft: 0.1 };
 /** A round lasts at least this long, this many answers' time, and this many requests. */
-const ROUND = { ms: SECOND, latencies: 2, requests: 10, requestsWithWait: 4 };
+const ROUND = { ms: 2 * SECOND, msWithWait: SECOND, latencies: 2, requests: 10, requestsWithWait: 4 };
+const SHORT_CYCLE = 4;
 /** A rise overshoots before it is refused, so a fall takes back this share of a round. */
 const OVERSHOOT = { usual: 0.2, withWait: 0.35 };
 /** Once a slow rise has cost a wait, the pace is kept for this many times that wait. */
@@ -37,9 +42,14 @@ function takenAtOnce({ history, startedAt }: Overload, latencyMs: number): numbe
   return history.filter(({ sentAt, endedAt, refusal }) => !refusal && sentAt <= lastAt && endedAt > firstAt).length;
 }
 
+/** The share of a cycle's requests that were too many. It takes one refusal to find the limit, and a short cycle tells little. */
+const shareOver = (cycle: Stamp[]): number =>
+  Math.max(0, cycle.filter(({ refusal }) => refusal).length - 1) / (cycle.length + SHORT_CYCLE);
+
 export class SharedPace extends PaceControl {
   /** A lane that starts after the others may find no room. */
   override readonly firstRoomMs = 10 * SECOND;
+  override readonly seesAll = false;
   protected noise = 0;
   #growth = GROWTH.least;
   #risesAt = 0;
@@ -52,7 +62,9 @@ export class SharedPace extends PaceControl {
 
   /** Requests are always spread out, so that no lane's bursts crowd out another's. */
   get gapMs(): number {
-    return this.latencyMs / (this.pace.atOnce ?? Infinity);
+    if (this.pace.atOnce) return this.latencyMs / this.pace.atOnce;
+    const accepted = this.accepted - this.#last.accepted;
+    return accepted > PROVEN_REQUESTS ? 0 : START.gapMs / (1 + accepted / START.requests);
   }
 
   /** A lane knows only its own share. */
@@ -63,8 +75,9 @@ export class SharedPace extends PaceControl {
   /** It rises by time, and falls by refusals, of which a faster lane gets more. That evens the lanes out. */
   riseIfDue(sentAt: number): void {
     if (sentAt < this.#risesAt) return;
-    const requests = this.#last.waitMs > 0 ? ROUND.requestsWithWait : ROUND.requests;
-    const rounds = Math.min(1 / requests, this.gapMs / Math.max(ROUND.ms, ROUND.latencies * this.latencyMs));
+    const [ms, requests] =
+      this.#last.waitMs > 0 ? [ROUND.msWithWait, ROUND.requestsWithWait] : [ROUND.ms, ROUND.requests];
+    const rounds = Math.min(1 / requests, this.gapMs / Math.max(ms, ROUND.latencies * this.latencyMs));
     this.#scale(Math.exp(this.#growth * rounds));
     this.#growth = Math.min(GROWTH.most, this.#growth * 2 ** rounds);
   }
@@ -77,15 +90,19 @@ export class SharedPace extends PaceControl {
     if (heldUntil - waitMs <= this.#last.at || heldUntil < now - NEWS_MS) return false;
     if (this.isLimited ? this.accepted === this.#last.accepted : this.accepted > PROVEN_REQUESTS || this.noise > 0)
       return false;
-    this.#fall(Math.max(heldUntil, now), waitMs, 0, 1);
+    this.#fall(Math.max(heldUntil, now), waitMs, 0);
     return true;
   }
 
   fall(overload: Overload, now: number): void {
-    const { history, waitMs } = overload;
+    const { history, startedAt, waitMs } = overload;
+    const refused = shareRefused(history.slice(-RECENT_REQUESTS));
+    const cycle = history.filter(({ sentAt }) => sentAt >= startedAt);
+    const taken = (acceptedRate(cycle, startedAt, now) * this.latencyMs) / SECOND;
+    const first = Math.min(Math.max(1, takenAtOnce(overload, this.latencyMs)), MOST_TIMES_TAKEN * taken);
     // What a lane got before a wait depends on how early it came, so they all start level.
-    const first = waitMs > 0 ? 1 : Math.max(1, takenAtOnce(overload, this.latencyMs));
-    this.#fall(now, waitMs, shareRefused(history.slice(-RECENT_REQUESTS)), first);
+    if (waitMs > 0) this.#fall(now, waitMs, refused);
+    else this.#fall(now, 0, refused, first, Math.max(FALL.least, 1 - shareOver(cycle)));
   }
 
   #scale(times: number): void {
@@ -93,8 +110,8 @@ export class SharedPace extends PaceControl {
     if (atOnce) this.pace = { atOnce: Math.max(atOnce * times, (LEAST_RATE * this.latencyMs) / SECOND) };
   }
 
-  /** `refused` is a share of the latest requests. `first` is the number at once, if there is none yet. */
-  #fall(now: number, waitMs: number, refused: number, first: number): void {
+  /** `refused` is a share of the latest requests. `first` is the number at once, if there is none yet, and `most` the greatest share that is left. */
+  #fall(now: number, waitMs: number, refused: number, first = 1, most = 1): void {
     const [last, growth, hasWait] = [this.#last, this.#growth, waitMs > 0];
     const [ms, accepted] = [now - last.at, this.accepted - last.accepted];
     const isAgain = hasWait ? ms < AGAIN.waits * waitMs && growth === GROWTH.least : accepted < AGAIN.requests;
@@ -117,13 +134,13 @@ export class SharedPace extends PaceControl {
     const isFarOver = isIdle || 1 - refused < FAR_OVER.requests;
     const usual = now < this.#risesAt ? FALL.inStay : FALL.usual;
     const share = isIdle ? Math.max(FALL.least, 1.2 * used) : isAgain || isFarOver ? FALL.again : usual;
-    this.#scale(Math.min(share, Math.exp(-growth * (hasWait ? OVERSHOOT.withWait : OVERSHOOT.usual))));
+    this.#scale(Math.min(share, most, Math.exp(-growth * (hasWait ? OVERSHOOT.withWait : OVERSHOOT.usual))));
     this.#growth = Math.max(GROWTH.least, hasWait ? GROWTH.shareLeft * growth : 0);
     if (now >= this.#risesAt) this.#risesAt = now + (this.#growth > GROWTH.least ? 0 : STAY_WAITS * waitMs);
 
     const { atOnce = 0 } = this.pace;
     // A lane that began slowly for the others' sake has yet to find out what its full pace would get.
-    const isWorthTrying = this.#isUntried && this.accepted > RECENT_REQUESTS && refused > LEAST_NOISE;
+    const isWorthTrying = this.#isUntried && last.isAgain && this.accepted > RECENT_REQUESTS && refused > LEAST_NOISE;
     const isChance = refused > 0 && refused < MOST_NOISE && (atOnce < this.#leastOfUse || isWorthTrying);
     this.#leastOfUse = Math.max(atOnce / FALLS_BY_CHANCE, isFarOver && refused > 0 ? 0 : this.#leastOfUse);
     if (isChance) [this.pace, this.noise] = [{}, Math.max(refused, 1 / RECENT_REQUESTS)];

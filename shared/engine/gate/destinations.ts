@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 import type { Ledger } from '../../core/ports.ts';
 import type { PreparedRequest } from '../../pipeline/stages.ts';
 import { Breaker, type BreakerState } from './breaker.ts';
-import { Limiter, type LimiterState } from './limiter/limiter.ts';
+import { Limiter, type LimiterState, type SharedLimiters } from './limiter/limiter.ts';
 import { PaceSearch } from './limiter/pace-search.ts';
 import { SharedPace } from './limiter/shared-pace.ts';
 
@@ -37,9 +37,6 @@ export interface Destination {
   /** The requests that wait for the limiter, in order. Each is told to look again when it is first. */
   readonly queue: { ticket: object; look(): void }[];
 }
-
-/** By a destination's key. */
-export type SharedLimiters = Map<string, Pick<Destination, 'limiter' | 'queue'>>;
 
 export interface DestinationsState {
   breakers: Record<string, BreakerState>;

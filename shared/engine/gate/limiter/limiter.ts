@@ -321,3 +321,6 @@ export class Limiter {
     this.#cycle = undefined;
   }
 }
+
+/** By destination: its limiter, and the requests that wait for it. */
+export type SharedLimiters = Map<string, { limiter: Limiter; queue: { ticket: object; look(): void }[] }>;

@@ -6,6 +6,8 @@ import type { Ledger } from '../../core/ports.ts';
 import type { PreparedRequest } from '../../pipeline/stages.ts';
 import { Breaker, type BreakerState } from './breaker.ts';
 import { Limiter, type LimiterState, type SharedLimiters } from './limiter/limiter.ts';
+import { PaceSearch } from './limiter/pace-search.ts';
+import { SharedPace } from './limiter/shared-pace.ts';
 
 const MOST_KEPT = 2000;
 /** They are stored in the ledger item. */
@@ -123,7 +125,7 @@ export class Destinations {
       destination = {
         key,
         origin,
-        limiter: new Limiter(this.#saved?.limiters[savedAs(key)], this.hasOtherLanes),
+        limiter: new Limiter(this.#saved?.limiters[savedAs(key)], this.hasOtherLanes ? SharedPace : PaceSearch),
         tasks: 0,
         queue: [],
         ...this.shared?.get(key),

@@ -1,4 +1,4 @@
-// Answers as public APIs give them: compressed, and with dozens of headers, quotas and cookies.
+// Answers as public APIs give them: compressed, full of decimals, or with dozens of headers, quotas and cookies.
 import { gzipSync } from 'node:zlib';
 
 const ticket = (id) => ({
@@ -62,6 +62,17 @@ export default [
       (id) => Array.from({ length: 2000 }, (_, at) => ticket(2000 * id + at)),
     ),
   },
+  {
+    name: 'decimals',
+    title: 'Answers of 1,000 numbers with 17 digits',
+    size: 2000,
+    serve: serving(
+      () => ({}),
+      undefined,
+      (id) => ({ id, embedding: Array.from({ length: 1000 }, (_, at) => Math.sin(id + at)) }),
+    ),
+  },
+  { name: 'closing', title: 'A server that closes every connection', serve: serving(() => ({ connection: 'close' })) },
   { name: 'headers', title: 'Answers with 20 headers and a quota', serve: serving(quotaHeaders) },
   { name: 'cookies', title: 'Answers that set two cookies', serve: serving(cookieHeaders) },
 ].map((each) => ({

@@ -194,8 +194,8 @@ export class Limiter {
   /** Whether other requests are succeeding, or are waiting for a window to end. */
   #areOthersServed(now: number): boolean {
     if (this.#streak) return this.#acceptedAt > -Infinity;
-    const { latencyMs, gapMs } = this.#control;
-    return now - this.#acceptedAt <= SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0);
+    const { latencyMs, gapMs, crowdedOutMs } = this.#control;
+    return now - this.#acceptedAt <= crowdedOutMs + SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0);
   }
 
   /** It was given a stamp but never sent. */
@@ -221,8 +221,8 @@ export class Limiter {
   }
 
   #maySucceed({ startedAt }: Cycle, refused: Stamp, now: number): boolean {
-    const { accepted, isLimited, firstRoomMs } = this.#control;
-    if (accepted > 0 || isLimited || now - startedAt < firstRoomMs) return true;
+    const { accepted, isLimited, crowdedOutMs } = this.#control;
+    if (accepted > 0 || isLimited || now - startedAt < crowdedOutMs) return true;
     // Refusals come sooner than answers, so the first requests may yet succeed, and so may one that takes far longer.
     const firstEnd = this.#stamps[0]?.endedAt ?? 0;
     const before = Math.max(firstEnd, now - 3 * (now - refused.sentAt));

@@ -29,8 +29,8 @@ export abstract class PaceControl {
   accepted = 0;
   /** A request that is late must not be made up for, since the next would come too soon after it. */
   isStrict = false;
-  /** How long the first requests may all be refused, though the API is taking requests. */
-  readonly firstRoomMs: number = 0;
+  /** How long all its requests may be refused, though the API is taking requests. */
+  readonly crowdedOutMs: number = 0;
   /** No other lane's requests take up the API's room. */
   readonly seesAll: boolean = true;
 

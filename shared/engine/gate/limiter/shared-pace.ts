@@ -47,8 +47,8 @@ const shareOver = (cycle: Stamp[]): number =>
   Math.max(0, cycle.filter(({ refusal }) => refusal).length - 1) / (cycle.length + SHORT_CYCLE);
 
 export class SharedPace extends PaceControl {
-  /** A lane that starts after the others may find no room. */
-  override readonly firstRoomMs = 10 * SECOND;
+  /** The other lanes may have taken all the room. */
+  override readonly crowdedOutMs = 10 * SECOND;
   override readonly seesAll = false;
   protected noise = 0;
   #growth = GROWTH.least;

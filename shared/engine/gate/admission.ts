@@ -12,8 +12,6 @@ import type { Destination, Destinations } from './destinations.ts';
 import type { Stamp } from './limiter/stamps.ts';
 import { later, type Ticket, type Waits } from './ticket.ts';
 
-/** A record that is refused this often while others get through is being refused for itself. */
-const MOST_EXCUSED_REFUSALS = 10;
 const QUICK_MS = 1000;
 const SHORTEST_OUTAGE_MS = 1000;
 
@@ -156,6 +154,6 @@ export class Admission {
     breaker.end(true, isProbe);
     [ticket.stamp, ticket.isProbe] = [undefined, false];
     const isOutage = breaker.note(exchange, retry, isProbe, now);
-    return !retry.isExact && (isOutage || (isOverload && (task.excused ?? 0) < MOST_EXCUSED_REFUSALS));
+    return !retry.isExact && (isOutage || (isOverload && (task.excused ?? 0) < limiter.mostExcused));
   }
 }

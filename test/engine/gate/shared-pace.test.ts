@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Limiter } from '../../../shared/engine/gate/limiter/limiter.ts';
 import { SharedPace } from '../../../shared/engine/gate/limiter/shared-pace.ts';
 import { randomFrom } from '../../simulation/random.ts';
-import { atOnce, bucket, fixedWindow } from '../pace-model.ts';
+import { atOnce, bucket, fixedWindow, slidingWindow } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
 
 test.each([
@@ -41,6 +41,15 @@ test('lanes slow down together when refusals name a wait', async () => {
   const { ms, failed } = await runAgainst({ api: atOnce(10), records: 2000, concurrency: 256, refusal: WITH_WAIT });
   expect(failed).toBe(0);
   expect(ms / 20_000).toBeLessThan(1.7);
+});
+
+test.each([
+  ['sliding', slidingWindow],
+  ['fixed', fixedWindow],
+])('no record fails when lanes are told to wait less than a %s window needs', async (_, window) => {
+  const work = { records: 1500, concurrency: 256, latencyMs: 33, seed: 2 };
+  const { failed } = await runAgainst({ api: window(60, 5000), ...work, refusal: WITH_WAIT });
+  expect(failed).toBe(0);
 });
 
 test('lanes go back to their pace if some requests are told to wait at any pace', async () => {

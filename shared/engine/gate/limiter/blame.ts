@@ -109,11 +109,9 @@ export class Blame {
     if (!isRepeat && first === 0 && repeat > 0) return 'record';
     if (isRepeat && repeat === 0 && (!isSlowed || (waitMs === 0 && ++this.#repeatsRefused > TELLING_REPEATS)))
       return 'record';
-    // After a wait, other lanes may have been quicker to take the room.
-    const hasWaited = waitMs > 0 && this.#seesAll;
-    if (group.passedOver >= (hasWaited ? PASSED_OVER.blamedWithWait : PASSED_OVER.blamed)) return 'record';
+    if (group.passedOver >= (waitMs > 0 ? PASSED_OVER.blamedWithWait : PASSED_OVER.blamed)) return 'record';
     // The server said that it would be ready, and has refused no other record.
-    if (hasWaited && isRepeat && group.records.length <= 1 && !group.isPart) return 'record';
+    if (this.#seesAll && isRepeat && waitMs > 0 && group.records.length <= 1 && !group.isPart) return 'record';
     return group.passedOver >= PASSED_OVER.suspected || firsts >= FIRSTS_WITHOUT_LOAD ? 'either' : 'load';
   }
 

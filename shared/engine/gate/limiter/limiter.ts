@@ -38,6 +38,8 @@ const MOST_REFUSED_TO_MEASURE = 0.8;
 /** After a streak of this length, there is this long to show that load was the cause. If not, it is forgotten. */
 const DOUBT = { afterMs: 2 * SECOND, ms: 2 * SECOND };
 const KEPT_STAMPS = 2048;
+/** Among lanes a record is refused more often by chance, since the others may take the room that it waited for. */
+const MOST_EXCUSED = { alone: 10, amongLanes: 25 };
 
 /** From when refusals have mounted until the pace falls. */
 interface Overloaded {
@@ -98,6 +100,11 @@ export class Limiter {
   /** Refusals have mounted, and the pace has yet to fall for them. */
   get isOverloaded(): boolean {
     return this.#cycle?.overload !== undefined;
+  }
+
+  /** A record that is refused this often while others get through is being refused for itself. */
+  get mostExcused(): number {
+    return this.#control.seesAll ? MOST_EXCUSED.alone : MOST_EXCUSED.amongLanes;
   }
 
   /** When the next request may go: <= now for at once, Infinity if an answer must come first. */
@@ -318,6 +325,8 @@ export class Limiter {
       now,
     );
     this.#nextAt = (stamps.at(-1)?.sentAt ?? now) + this.#control.gapMs;
+    // A lane sees only its share of the records that were refused.
+    this.#hasLoadShown ||= !this.#control.seesAll;
     this.#cycle = undefined;
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { SavedTasks } from '../../shared/engine/lane/saved-tasks.ts';
+import { SavedTasks } from '../../shared/engine/lane/backlog/saved-tasks.ts';
 import { writeSlice } from '../../shared/engine/plan/slices.ts';
 import { WorkFiles } from '../../shared/engine/work-files.ts';
 import { batchOf } from '../../shared/pipeline/batch/members.ts';

@@ -5,7 +5,7 @@ import type { DestinationsState } from '../gate/destinations.ts';
 import type { Holds } from '../gate/pacer.ts';
 import type { PartList } from '../merge/parts.ts';
 import { emptyTally, type Tally } from '../publish/tally.ts';
-import type { OrderState } from './record-order.ts';
+import type { OrderState } from './backlog/record-order.ts';
 import type { RecordProgress } from './record-progress.ts';
 
 /** A work file of tasks, and which of its records. */

@@ -18,7 +18,7 @@ import { saveRows } from '../merge/parts.ts';
 import { TOO_MANY_FAILURES } from '../publish/summary.ts';
 import { factsOf, isOutOfTime, mustLeave, type Run } from '../run.ts';
 import { widestLaneOf } from '../sizes.ts';
-import { Backlog } from './backlog.ts';
+import { Backlog } from './backlog/backlog.ts';
 import { InFlight } from './in-flight.ts';
 import { Journal } from './journal.ts';
 import { type LaneState, withInheritedCookies } from './lane-state.ts';

@@ -1,23 +1,23 @@
 // Which task a lane should take next.
 
 import TinyQueue from 'tinyqueue';
-import { Gatherer } from '../../pipeline/batch/gatherer.ts';
-import { membersOf } from '../../pipeline/batch/members.ts';
-import type { Completed } from '../../pipeline/outcome.ts';
-import { orderKeyOf } from '../../pipeline/scope.ts';
-import { byPlace, isFresh, type Task } from '../../pipeline/task.ts';
-import type { Destination } from '../gate/destinations.ts';
-import type { LaneGate } from '../gate/gate.ts';
-import { type Slice, tasksIn } from '../plan/slices.ts';
-import { factsOf, type Run } from '../run.ts';
+import { Gatherer } from '../../../pipeline/batch/gatherer.ts';
+import { membersOf } from '../../../pipeline/batch/members.ts';
+import type { Completed } from '../../../pipeline/outcome.ts';
+import { orderKeyOf } from '../../../pipeline/scope.ts';
+import { byPlace, isFresh, type Task } from '../../../pipeline/task.ts';
+import type { Destination } from '../../gate/destinations.ts';
+import type { LaneGate } from '../../gate/gate.ts';
+import { type Slice, tasksIn } from '../../plan/slices.ts';
+import { factsOf, type Run } from '../../run.ts';
+import type { ToDo } from '../lane-state.ts';
+import type { LaneStore } from '../lane-store.ts';
+import { NEVER } from '../waker.ts';
 import { DueTasks } from './due-tasks.ts';
-import type { ToDo } from './lane-state.ts';
-import type { LaneStore } from './lane-store.ts';
 import { Parking } from './parking.ts';
 import { RecordOrder } from './record-order.ts';
 import { SavedTasks } from './saved-tasks.ts';
 import { SeenFile } from './seen-file.ts';
-import { NEVER } from './waker.ts';
 
 const WAITING_PER_SLOT = 16;
 /** Tasks for an origin that is slow or down make way for the others' until there are this many. */

@@ -1,8 +1,8 @@
 // For `order`: keeps a record back until the earlier ones with the same key have ended.
-import type { JsonObject } from '../../core/json.ts';
-import type { Completed } from '../../pipeline/outcome.ts';
-import type { Task } from '../../pipeline/task.ts';
-import type { WorkFiles } from '../work-files.ts';
+import type { JsonObject } from '../../../core/json.ts';
+import type { Completed } from '../../../pipeline/outcome.ts';
+import type { Task } from '../../../pipeline/task.ts';
+import type { WorkFiles } from '../../work-files.ts';
 
 export interface OrderState {
   /** By index, for the records that are taken and not ended. Null for one that has no key, and fails for that. */

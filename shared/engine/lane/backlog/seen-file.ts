@@ -1,10 +1,10 @@
 // A task remembers every earlier page of its record, and POSTs for pages take a commit each.
 // So those fingerprints go to a work file now and then, and commits hold only the ones that came since.
-import type { SeenPages } from '../../paging/seen-pages.ts';
-import type { Task } from '../../pipeline/task.ts';
-import { placeKey } from '../merge/entries.ts';
-import type { WorkFiles } from '../work-files.ts';
-import type { SavedTask, ToDo } from './lane-state.ts';
+import type { SeenPages } from '../../../paging/seen-pages.ts';
+import type { Task } from '../../../pipeline/task.ts';
+import { placeKey } from '../../merge/entries.ts';
+import type { WorkFiles } from '../../work-files.ts';
+import type { SavedTask, ToDo } from '../lane-state.ts';
 
 type Buckets = SeenPages['buckets'];
 type Paging = SavedTask & { seen: SeenPages };

@@ -1,8 +1,8 @@
 // Work files that hold open tasks' records. A commit has every open task, and POSTs need a commit for every few,
 // so large records are written once, and commits give only their place.
-import type { JsonObject } from '../../core/json.ts';
-import type { WorkFiles } from '../work-files.ts';
-import type { RecordPlace, SavedTask } from './lane-state.ts';
+import type { JsonObject } from '../../../core/json.ts';
+import type { WorkFiles } from '../../work-files.ts';
+import type { RecordPlace, SavedTask } from '../lane-state.ts';
 
 /** A later lease reads every file that the open tasks name. So the records left in an older one are written again. */
 export const MOST_FILES_NAMED = 8;

@@ -1,9 +1,9 @@
 // The tasks that wait for room at their destination, or for it to come back up.
 
-import type { Task } from '../../pipeline/task.ts';
-import type { Destination } from '../gate/destinations.ts';
-import type { LaneGate } from '../gate/gate.ts';
-import { NEVER } from './waker.ts';
+import type { Task } from '../../../pipeline/task.ts';
+import type { Destination } from '../../gate/destinations.ts';
+import type { LaneGate } from '../../gate/gate.ts';
+import { NEVER } from '../waker.ts';
 
 /** Its multiples spread evenly over a list. */
 const GOLDEN_RATIO = 0.618;

@@ -1,9 +1,9 @@
 // A lane's open tasks as a commit stores them. Every commit has them, so what is stored elsewhere is only referred to.
-import type { JsonObject } from '../../core/json.ts';
-import { byPlace, type Task } from '../../pipeline/task.ts';
-import { holdsTasks, readSlice, type Slice, tasksIn } from '../plan/slices.ts';
-import type { WorkFiles } from '../work-files.ts';
-import type { SavedTask, ToDo } from './lane-state.ts';
+import type { JsonObject } from '../../../core/json.ts';
+import { byPlace, type Task } from '../../../pipeline/task.ts';
+import { holdsTasks, readSlice, type Slice, tasksIn } from '../../plan/slices.ts';
+import type { WorkFiles } from '../../work-files.ts';
+import type { SavedTask, ToDo } from '../lane-state.ts';
 import { MOST_FILES_NAMED, RecordFiles, recordsIn } from './record-files.ts';
 
 export type Saved = Pick<ToDo, 'positions' | 'lineages' | 'concealedLineages'>;

@@ -4,9 +4,9 @@
 // POSTs, writing them all each time would take most of the run. So a long queue is spilled to a work file, once,
 // and commits only say how far that has been taken.
 import TinyQueue from 'tinyqueue';
-import { byPlace, type Task } from '../../pipeline/task.ts';
-import type { WorkFiles } from '../work-files.ts';
-import type { Spill } from './lane-state.ts';
+import { byPlace, type Task } from '../../../pipeline/task.ts';
+import type { WorkFiles } from '../../work-files.ts';
+import type { Spill } from '../lane-state.ts';
 import type { Saved, SavedTasks } from './saved-tasks.ts';
 
 interface SpillFile {

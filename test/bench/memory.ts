@@ -1,4 +1,4 @@
-// Shows that the built command's memory doesn't grow with its work: `npm run bench:memory [-- small large download export bodies unique]`.
+// Shows that the built command's memory doesn't grow with its work: `npm run bench:memory [-- small large download export bodies children unique]`.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -18,6 +18,8 @@ const EXPORT_MB = Number(process.env.EXPORT_MB ?? 2000);
 const BODIES = 16;
 const UNIQUE_ROWS = Number(process.env.UNIQUE_ROWS ?? 10_000_000);
 const PAGE_ROWS = 1000;
+const PARENTS = 20;
+const CHILDREN = 30_000;
 /** The kernel's own high-water mark, in KiB, so no peak falls between two samples. */
 const PRINT_PEAK =
   "data:text/javascript,process.on('exit', () => console.log(JSON.stringify(process.resourceUsage())))";
@@ -61,6 +63,8 @@ const server = createServer(({ url = '' }, response) => {
     response.end(
       JSON.stringify(Array.from({ length: PAGE_ROWS }, (_, at) => ({ id: first + at, name: 'Ada Lovelace' }))),
     );
+  } else if (url === '/children') {
+    response.end(JSON.stringify(Array.from({ length: CHILDREN }, (_, id) => ({ id, name: `Item ${id}` }))));
   } else if (url === '/body') {
     Readable.from(['[', ...Array(BLOCKS_IN_BODY).fill(jsonBlock), '{}]']).pipe(response);
   } else if (url === '/download') {
@@ -159,6 +163,17 @@ function bodies() {
   return measure(`${BODIES} bodies at the size limit`, job, BODIES, hasRows(rows), flags);
 }
 
+/** With a heap that would not hold the children of all the pages that arrive at once. */
+function children() {
+  const job = {
+    request: { url: `${origin}/children` },
+    response: { as: 'json', items: 'body' },
+    then: { request: { url: `${origin}/users/{{ record.id }}` } },
+  };
+  const title = `${PARENTS} pages of ${CHILDREN.toLocaleString('en')} children`;
+  return measure(title, job, PARENTS, hasRows(PARENTS * CHILDREN), ['--max-old-space-size=256']);
+}
+
 function unique() {
   const request = { url: `${origin}/overlapping/{{ record.id }}` };
   const job = {
@@ -178,6 +193,7 @@ const small = isWanted('small') ? (await records(100_000)).peak : undefined;
 const large = isWanted('large') ? (await records(1_000_000)).peak : undefined;
 const exports = isWanted('export') ? [await readExport('csv'), await readExport('jsonl')] : [];
 const together = isWanted('bodies') ? (await bodies()).peak : undefined;
+if (isWanted('children')) await children();
 const deduplicated = isWanted('unique') ? (await unique()).peak : undefined;
 server.close();
 

@@ -30,6 +30,38 @@ test('later leases take up the children that wait, and do not write them again',
   expect(cut.bytesWritten / whole.bytesWritten).toBeLessThan(1.2);
 });
 
+test.each([
+  ['in one lease', {}, undefined],
+  ['over many leases', {}, 4500],
+  ['in batches', { batch: { size: 3 } }, 4500],
+])('children that left memory are each sent once, and their rows are in order, %s', async (_, child, invocationMs) => {
+  const [parents, items] = [numbered(20), numbered(90)];
+  const id = 'batch' in child ? 'records[0].id' : 'record.id';
+  const job = {
+    request: { url: `https://api.example.com/{{ ${LIST} + record.id }}` },
+    response: { items: 'body' },
+    connection: { timeout: '1s' },
+    then: {
+      request: { method: 'POST', url: `https://api.example.com/{{ ${id} }}` },
+      output: { row: 'record.id' },
+      ...child,
+    },
+  };
+  const idsOf = (parent: number) => items.map(({ id }) => 100 * parent + id);
+  // Later parents answer sooner.
+  const answer = ({ id, sleep }) =>
+    id < LIST
+      ? sleep(200).then(() => ({}))
+      : sleep(100 - (id - LIST)).then(() => ({ json: idsOf(id - LIST).map((id) => ({ id })) }));
+  const options = { answer, invocationMs, records: parents, blobMs: 20, sizes: { commitBytes: 10_000 } };
+  const run = await runVirtually(job, options);
+  const ids = parents.flatMap(({ id }) => idsOf(id));
+  expect(run.rows).toEqual(ids);
+  expect(run.summary.records).toMatchObject({ total: 20, succeeded: 20 });
+  const sent = run.requests.flatMap(({ id }) => (id < LIST ? id : [])).sort((a, b) => a - b);
+  expect(sent).toEqual(ids.filter((_, at) => !('batch' in child) || at % 3 === 0));
+});
+
 /** Every POST is refused. Each key comes twice, the second time after all the others. */
 async function failEach(keys: number, invocationMs?: number) {
   const job = {

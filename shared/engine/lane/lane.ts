@@ -53,7 +53,7 @@ class Lane {
   readonly #readAhead: ReadAhead;
   readonly #inFlight: InFlight;
   readonly #waker: Waker;
-  /** The commit, sync or read of a slice that is under way. Tasks go on meanwhile. */
+  /** The commit, sync or load of tasks that is under way. Tasks go on meanwhile. */
   #storage: Promise<void> | undefined;
   #committed: { at: number; failures: number };
   #syncAt: number;
@@ -140,7 +140,7 @@ class Lane {
       const isIdle = inFlight.size === 0 && dueAt > Math.max(now, this.#busyAt + LONGEST_IDLE_MS);
       if (now >= commitAt) this.#inBackground(this.#commit());
       else if (now >= this.#syncAt) this.#inBackground(this.#sync());
-      else if (hasRoom && backlog.needsSlice(takeUpTo)) this.#inBackground(backlog.loadSlice());
+      else if (hasRoom && backlog.needsLoad(takeUpTo)) this.#inBackground(backlog.load());
       else if (isIdle) return this.#end(dueAt);
       else await this.#waker.sleep(Math.min(commitAt, this.#syncAt, stop ? NEVER : hasRoom ? dueAt : deadline));
     }
@@ -153,7 +153,7 @@ class Lane {
       const { task, destination } = this.#backlog.take(takeUpTo, inFlight.load) ?? {};
       if (!task) {
         const prefetch =
-          stop || this.#backlog.isHeldUp || this.#backlog.needsSlice(takeUpTo) ? undefined : this.#readAhead.take();
+          stop || this.#backlog.isHeldUp || this.#backlog.needsLoad(takeUpTo) ? undefined : this.#readAhead.take();
         if (!prefetch) return;
         inFlight.startEarly(prefetch);
       } else if (stop) {
@@ -224,7 +224,7 @@ class Lane {
     const { group } = this.#gate;
     const isGroupComplete =
       group.size > 0 && (group.size === this.#inFlight.size || this.#isPaced || this.#backlog.isHeldUp);
-    if (this.#journal.isFull || isGroupComplete) return 0;
+    if (this.#journal.isFull || this.#backlog.needsCommit || isGroupComplete) return 0;
     return Math.min(this.#committed.at + this.#run.commitEveryMs, group.dueAt, this.#failuresDueAt());
   }
 

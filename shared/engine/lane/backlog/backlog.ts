@@ -56,7 +56,7 @@ export class Backlog {
   constructor(run: Run, { plan, lane }: LaneStore, state: ToDo, gate: LaneGate, concurrency: number) {
     const { order } = run.job;
     this.#saved = new SavedTasks(run.work, lane);
-    this.#due = new DueTasks(run.work, this.#saved);
+    this.#due = new DueTasks(run.work, this.#saved, () => this.#round);
     this.#seenFile = new SeenFile(run.work);
     this.#gate = gate;
     this.#parking = new Parking(gate);
@@ -77,17 +77,26 @@ export class Backlog {
     await this.#order?.restore();
     const records = new Map<number, Task[]>();
     const added = new Set<Task>();
-    const spilled = new Set(await this.#due.restore(toDo.spills));
+    for await (const spilled of this.#due.restore(toDo.spills))
+      for (const task of spilled) {
+        // It has been through the gatherer before, which now only counts it.
+        this.#gatherer?.add(task);
+        // One stands for its record, so that the others can leave memory.
+        for (const each of membersOf(task))
+          if (records.has(each.index)) this.#countExtra(each.index, 1);
+          else {
+            records.set(each.index, [each]);
+            added.add(each);
+          }
+      }
     const positions = await this.#seenFile.restore(toDo);
-    for (const task of [...(await this.#saved.restore({ ...toDo, positions })), ...spilled].sort(byPlace)) {
-      // A spilled task has been through the gatherer before, which now only counts it.
-      if (spilled.has(task)) this.#gatherer?.add(task);
-      else if (task.members) this.add(task);
+    for (const task of await this.#saved.restore({ ...toDo, positions })) {
+      if (task.members) this.add(task);
       for (const each of membersOf(task)) {
         const tasks = records.get(each.index) ?? [];
         records.set(each.index, tasks);
         tasks.push(each);
-        if (task.members || spilled.has(task)) added.add(each);
+        if (task.members) added.add(each);
       }
     }
     for (const [, tasks] of [...records].sort(([a], [b]) => a - b))
@@ -115,6 +124,7 @@ export class Backlog {
     if (next && outcome.children && this.#concurrency > 1) this.#parents.push(this.#gatherer?.add(next) ?? next);
     else if (next) this.add(next);
     for (const child of children) this.add(child);
+    if (children.length > 0) this.#due.noteChildren(children);
     const isLast = !this.#countExtra(task.index, children.length - (next ? 0 : 1));
     if (this.#order) for (const following of this.#order.after(task, outcome, isLast)) this.add(following);
     return isLast;
@@ -176,7 +186,7 @@ export class Backlog {
     const hasInput = this.#round < this.#rounds || this.#due.length + this.#parents.length > 0;
     const keepsPlaces = hasInput && this.#gate.destinations.areSeveral;
     return (
-      !this.needsSlice(now) &&
+      !this.needsLoad(now) &&
       (!keepsPlaces || load === 0 || load < this.#concurrency - Math.ceil(this.#concurrency / 8))
     );
   }
@@ -203,16 +213,26 @@ export class Backlog {
       this.#closeBatches();
       queue = this.#nextDue(now);
     }
+    if (queue === this.#due && this.#due.needsLoad) return undefined;
     if (queue) return { task: queue.pop() as Task };
     return this.#parking.size > 0 && this.#isSpare(now, load) ? this.#parking.take(now, true) : undefined;
   }
 
-  /** Whether `take` is short of a slice. */
-  needsSlice(now: number): boolean {
-    return !this.#loaded && this.#round < this.#rounds && this.#hasRoomForRecord(now);
+  /** Whether `take` is short of a slice, or of spilled tasks. */
+  needsLoad(now: number): boolean {
+    return this.#due.needsLoad || (!this.#loaded && this.#round < this.#rounds && this.#hasRoomForRecord(now));
   }
 
-  async loadSlice(): Promise<void> {
+  /** It must come before a load. */
+  get needsCommit(): boolean {
+    return this.#due.needsCommit;
+  }
+
+  load(): Promise<void> {
+    return this.#due.needsLoad ? this.#due.load() : this.#loadSlice();
+  }
+
+  async #loadSlice(): Promise<void> {
     const { firstIndex, lines } = await this.#saved.readSlice(this.#round);
     const orderKeys: (string | null)[] = [];
     if (this.#order)
@@ -247,7 +267,7 @@ export class Backlog {
 
   /** As it is at this instant. `spill` moves what is large to work files, and gives the changes to `toDo`. */
   snapshot(inFlight: Task[]): { toDo: ToDo; spill(): Promise<Partial<ToDo>> } {
-    const [storeDue, storeOrder] = [this.#due.spill(this.#round), this.#order?.save()];
+    const [storeDue, storeOrder] = [this.#due.spill(), this.#order?.save()];
     const tasks = inFlight.concat(
       this.#due.unspilled,
       this.#parents.data,

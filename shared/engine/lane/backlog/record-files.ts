@@ -8,12 +8,14 @@ import type { RecordPlace, SavedTask } from '../lane-state.ts';
 export const MOST_FILES_NAMED = 8;
 
 interface TaskFile {
-  positions: Pick<SavedTask, 'record' | 'members'>[];
+  positions: readonly Pick<SavedTask, 'record' | 'members'>[];
 }
 
 /** A batch's are those of its members. */
 export const recordsIn = (positions: TaskFile['positions']): JsonObject[] =>
   positions.flatMap((task) => task.members ?? [task]).map(({ record }) => record);
+
+export const encode = (file: TaskFile): Buffer => Buffer.from(JSON.stringify(file));
 
 export class RecordFiles {
   readonly #work: WorkFiles;
@@ -31,7 +33,7 @@ export class RecordFiles {
 
   /** Gives the file's name. */
   async write(file: TaskFile): Promise<string> {
-    const blob = await this.#work.add(Buffer.from(JSON.stringify(file)));
+    const blob = await this.#work.add(encode(file));
     this.#note(blob, file);
     return blob;
   }

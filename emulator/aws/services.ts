@@ -1,4 +1,5 @@
 // The six AWS services, in this process and on loopback, with real SDK clients for them.
+import { buffer } from 'node:stream/consumers';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { S3 } from '@aws-sdk/client-s3';
 import { SQS } from '@aws-sdk/client-sqs';
@@ -18,6 +19,8 @@ export async function startServices(addHooks?: (server: SqsAndS3) => void) {
   const fauxqs = buildApp({ logger: false });
   // Or a producer's long poll would hold up the end.
   fauxqs.addHook('preClose', async () => fauxqs.server.closeAllConnections());
+  // This replaces a parser that refuses a body of over 11 MiB. S3 takes 5 GB.
+  fauxqs.addContentTypeParser('*', (_: unknown, body: AsyncIterable<Buffer>) => buffer(body));
   addHooks?.(fauxqs);
 
   const [sqsAndS3Url, dynamoServer, secretsManager, stepFunctions, sts] = await Promise.all([

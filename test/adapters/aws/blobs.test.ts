@@ -87,6 +87,15 @@ test('a folder of more than one listing is removed', async () => {
   expect((await s3.listObjectsV2({ Bucket: 'bucket' })).KeyCount).toBe(0);
 });
 
+test('the emulator stores a blob as large as the rows of a large page', async () => {
+  const { s3, endpoints, stop } = await startServices();
+  onTestFinished(stop);
+  await s3.createBucket({ Bucket: 'bucket' });
+  const blobs = s3Blobs(s3Client({ endpoint: endpoints.s3 }));
+  await blobs.put('s3://bucket/key', Buffer.alloc(12 * 2 ** 20));
+  expect((await blobs.describe('s3://bucket/key'))?.size).toBe(12 * 2 ** 20);
+});
+
 test.each([refusal(403, 'AccessDenied'), refusal(400, 'KMS.DisabledException')])(
   'a refused read is told from an outage (%#)',
   async (reply) => {

@@ -9,6 +9,7 @@ const CASES: Pick<Setting, 'work' | 'place' | 'fault'>[] = [
   { work: 'POSTs', place: 'aws' },
   { work: 'large POSTs', place: 'aws' },
   { work: 'large POSTs as children', place: 'aws' },
+  { work: 'batches', place: 'aws' },
   { work: 'pages', place: 'aws' },
   { work: 'pages', place: 'aws', fault: 500 },
   { work: 'children', place: 'aws' },

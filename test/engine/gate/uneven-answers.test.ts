@@ -28,6 +28,13 @@ test.each(['large POSTs', 'large POSTs as children'] as const)(
   },
 );
 
+test('batches do not wait for each slice of the input to be read', async () => {
+  const size = { concurrency: 64, requests: 640, meanMs: 100 };
+  const { ratio, summary } = await runUneven({ ...usual, ...size, work: 'batches', spread: 'none' });
+  expect(summary.rows).toBe(64_000);
+  expect(ratio).toBeLessThan(1.45);
+});
+
 test.each([
   ['long tail', undefined],
   ['long tail', 429],

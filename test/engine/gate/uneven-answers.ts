@@ -19,6 +19,7 @@ export const PLACES = {
 
 const PAGE_ITEMS = 10;
 const LONG_PAGE_ITEMS = 100;
+const BATCH = 100;
 
 /** About 2 kB that doesn't compress. */
 const large = (id: number) => ({ id, text: hash('shake256', String(id), { outputLength: 1000 }) });
@@ -35,6 +36,15 @@ const list = {
 /** Each makes about `requests`. */
 export const WORK = {
   GETs: (requests: number) => ({ job: each('GET'), records: numbered(requests), total: 0 }),
+  batches: (requests: number) => ({
+    job: {
+      request: { method: 'POST', url: 'https://api.example.com/{{ records[0].id }}' },
+      batch: { size: BATCH },
+      output: { row: 'record.id' },
+    },
+    records: numbered(requests * BATCH),
+    total: 0,
+  }),
   POSTs: (requests: number) => ({ job: each('POST'), records: numbered(requests), total: 0 }),
   'large POSTs': (requests: number) => ({
     job: each('POST'),

@@ -52,6 +52,8 @@ export class Backlog {
   #round: number;
   #inSlice: number;
   #loaded: (Slice & { orderKeys: (string | null)[] }) | undefined;
+  /** It is read early, so that requests don't wait for it. Undefined if that failed. */
+  #nextSlice: Promise<Slice | undefined> | undefined;
 
   constructor(run: Run, { plan, lane }: LaneStore, state: ToDo, gate: LaneGate, concurrency: number) {
     const { order } = run.job;
@@ -233,7 +235,9 @@ export class Backlog {
   }
 
   async #loadSlice(): Promise<void> {
-    const { firstIndex, lines } = await this.#saved.readSlice(this.#round);
+    const round = this.#round;
+    const { firstIndex, lines } = (await this.#nextSlice) ?? (await this.#saved.readSlice(round));
+    this.#nextSlice = round + 1 < this.#rounds ? this.#saved.readSlice(round + 1).catch(() => undefined) : undefined;
     const orderKeys: (string | null)[] = [];
     if (this.#order)
       for (const [at, line] of lines.entries()) orderKeys.push(await this.#order.keyOf(tasksIn(firstIndex + at, line)));

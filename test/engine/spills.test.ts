@@ -62,6 +62,34 @@ test.each([
   expect(sent).toEqual(ids.filter((_, at) => !('batch' in child) || at % 3 === 0));
 });
 
+/** One page of parents, each with two pages, and a POST for the one item of each of those. */
+async function postUnderEach(parents: number) {
+  const job = {
+    request: { url: `https://api.example.com/${LIST}` },
+    response: { items: 'body' },
+    then: {
+      request: { url: 'https://api.example.com/{{ record.id }}' },
+      response: { items: 'body.data' },
+      paging: { type: 'cursor', next: 'body.next', param: 'after', in: 'query' },
+      then: { request: { method: 'POST', url: 'https://api.example.com/-1' }, output: { row: 'record.id' } },
+    },
+  };
+  const pageOf = (id: number, isLast: boolean) => ({
+    data: [{ id: 2 * id + Number(isLast) }],
+    next: isLast ? null : 1,
+  });
+  const answer = ({ id, url, sleep }) =>
+    sleep(100).then(() => ({ json: id === LIST ? numbered(parents) : pageOf(id, url.searchParams.has('after')) }));
+  const run = await runVirtually(job, { answer, sizes: { spillTasks: 50 } });
+  expect(run.rows).toEqual([...Array(2 * parents).keys()]);
+  return run;
+}
+
+test('what is written grows in step with the children that have pages and children of their own', async () => {
+  const [few, many] = [await postUnderEach(250), await postUnderEach(1000)];
+  expect(many.bytesWritten / few.bytesWritten).toBeLessThan(7);
+});
+
 /** Every POST is refused. Each key comes twice, the second time after all the others. */
 async function failEach(keys: number, invocationMs?: number) {
   const job = {

@@ -175,9 +175,12 @@ export class Backlog {
   }
 
   #nextDue(now: number): TinyQueue<Task> | DueTasks | undefined {
-    if (this.#parents.length > 0 && this.#due.length < CHILDREN_PER_SLOT * this.#concurrency && !this.#isFull(now))
-      return this.#parents;
-    const next = this.#due.peek();
+    const [parent, next] = [this.#parents.peek(), this.#due.peek()];
+    if (parent && !this.#isFull(now)) {
+      // It also goes in its own turn. Otherwise each of a long list of parents would leave a page here, for every commit to hold.
+      const isInTurn = !next || byPlace(parent, next) < 0;
+      if (isInTurn || this.#due.length < CHILDREN_PER_SLOT * this.#concurrency) return this.#parents;
+    }
     return !next || (this.#isFull(now) && (this.#concurrency === 1 || isUntouched(next))) ? undefined : this.#due;
   }
 

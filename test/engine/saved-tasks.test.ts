@@ -46,6 +46,28 @@ test.each([
 });
 
 const child = (item) => ({ ...firstTask(0, { name: `record of item ${item}` }), path: [1, item] });
+
+const withCookie = (cookie: string, items: number[]) => {
+  const shared = { ancestors: [{ id: 1 }], cookies: { cookies: [cookie], bequest: [] } };
+  return items.map((item) => ({ ...child(item), ...shared }));
+};
+
+test('the cookies that siblings share are saved once, lease after lease', async () => {
+  const { lease, nextLease } = await lane();
+  const tasks = [...withCookie('a=first', [0, 1, 2]), batchOf(withCookie('a=second', [3, 4])), child(5)];
+  const saved = stored(lease.save(tasks, 3));
+  expect(JSON.stringify(saved).match(/a=\w+/g)).toEqual(['a=first', 'a=second']);
+  const restored = await nextLease().restore(saved);
+  expect(restored).toEqual(tasks);
+  expect(stored(nextLease().save(restored, 3))).toEqual(saved);
+});
+
+test('a child that was saved with its own cookies keeps them', async () => {
+  const tasks = withCookie('a=first', [0]);
+  const positions = tasks.map(({ ancestors: _, ...task }) => ({ ...task, lineage: 0 }));
+  expect(await (await lane()).lease.restore({ positions, lineages: [[{ id: 1 }]] })).toEqual(tasks);
+});
+
 const committed = async (lease, tasks) => stored({ positions: await lease.withoutRecords(tasks, 3), lineages: [] });
 
 test("a commit gives the places of large records, and a child's is written only once", async () => {

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../core/json.ts';
 import type { Task } from '../../pipeline/task.ts';
 import type { Concealed } from '../../secrets/redactor.ts';
+import type { JarState } from '../../transport/cookies.ts';
 import type { DestinationsState } from '../gate/destinations.ts';
 import type { Holds } from '../gate/pacer.ts';
 import type { PartList } from '../merge/parts.ts';
@@ -22,6 +23,8 @@ export interface SavedTask extends Task {
   hasSeenMore?: true;
   /** In place of `ancestors`: their number in `lineages`. */
   lineage?: number;
+  /** In place of a child's `cookies`: their number in `jars`. */
+  jar?: number;
   /** In place of `members`: so many records from `index` on, which is in this round's slice. */
   sliced?: { round: number; count: number };
 }
@@ -45,6 +48,8 @@ export interface ToDo {
   lineages: JsonObject[][];
   /** By the same number, the `concealedAncestors` of the lineages that have any. */
   concealedLineages?: Record<number, Task['concealedAncestors']>;
+  /** Siblings also start with the same cookies, which may be many times the size of a record. */
+  jars?: JarState[];
   order?: OrderState;
   seenFile?: string;
 }

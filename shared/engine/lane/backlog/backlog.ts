@@ -279,14 +279,14 @@ export class Backlog {
       this.#order?.held ?? [],
       this.#gatherer?.held ?? [],
     );
-    const { positions, lineages, concealedLineages } = this.#saved.save(tasks, this.#round);
+    const saved = this.#saved.save(tasks, this.#round);
     const round = this.#round;
     return {
-      toDo: { round, inSlice: this.#inSlice, positions, lineages, concealedLineages },
+      toDo: { round, inSlice: this.#inSlice, ...saved },
       spill: async () => ({
         spills: await storeDue(),
         order: storeOrder && (await storeOrder()),
-        ...(await this.#seenFile.shorten(await this.#saved.withoutRecords(positions, round))),
+        ...(await this.#seenFile.shorten(await this.#saved.withoutRecords(saved.positions, round))),
       }),
     };
   }

@@ -1,12 +1,13 @@
 // A lane's open tasks as a commit stores them. Every commit has them, so what is stored elsewhere is only referred to.
 import type { JsonObject } from '../../../core/json.ts';
 import { byPlace, type Task } from '../../../pipeline/task.ts';
+import type { JarState } from '../../../transport/cookies.ts';
 import { holdsTasks, readSlice, type Slice, tasksIn } from '../../plan/slices.ts';
 import type { WorkFiles } from '../../work-files.ts';
 import type { SavedTask, ToDo } from '../lane-state.ts';
 import { MOST_FILES_NAMED, RecordFiles, recordsIn } from './record-files.ts';
 
-export type Saved = Pick<ToDo, 'positions' | 'lineages' | 'concealedLineages'>;
+export type Saved = Pick<ToDo, 'positions' | 'lineages' | 'concealedLineages' | 'jars'>;
 
 /** It is a record as the input gave it. */
 const isBare = ({ path, admitted, firstRun }: Task): boolean => !(path || admitted || firstRun);
@@ -17,6 +18,11 @@ function exceed(records: JsonObject[], bytes: number): boolean {
     left -= JSON.stringify(record).length;
     return left < 0;
   });
+}
+
+function numberIn<Value>(numbers: Map<Value, number>, value: Value): number {
+  if (!numbers.has(value)) numbers.set(value, numbers.size);
+  return numbers.get(value) as number;
 }
 
 /** By round and by name, so that one restore reads each only once. */
@@ -47,19 +53,25 @@ export class SavedTasks {
 
   /** `latestRound` is that of the latest slice to have been read. */
   save(tasks: Task[], latestRound: number): Saved {
-    const numbers = new Map<JsonObject[], number>();
+    const lineages = new Map<JsonObject[], number>();
+    const jars = new Map<JarState, number>();
     let concealedLineages: Saved['concealedLineages'];
     const positions = tasks.map((task): SavedTask => {
       if (!task.ancestors) return task.members ? this.#sliced(task, task.members, latestRound) : task;
-      if (!numbers.has(task.ancestors)) numbers.set(task.ancestors, numbers.size);
-      const lineage = numbers.get(task.ancestors) as number;
+      const lineage = numberIn(lineages, task.ancestors);
       if (task.concealedAncestors) {
         concealedLineages ??= {};
         concealedLineages[lineage] = task.concealedAncestors;
       }
-      return { ...task, ancestors: undefined, concealedAncestors: undefined, lineage };
+      const jar = task.cookies && numberIn(jars, task.cookies);
+      return { ...task, ancestors: undefined, concealedAncestors: undefined, cookies: undefined, lineage, jar };
     });
-    return { positions, lineages: [...numbers.keys()], concealedLineages };
+    return {
+      positions,
+      lineages: [...lineages.keys()],
+      concealedLineages,
+      jars: jars.size > 0 ? [...jars.keys()] : undefined,
+    };
   }
 
   /** A batch whose records follow each other in the input needs only their place there. */
@@ -100,11 +112,12 @@ export class SavedTasks {
   }
 
   /** In output order. */
-  async restore({ positions, lineages, concealedLineages }: Saved): Promise<Task[]> {
+  async restore({ positions, lineages, concealedLineages, jars }: Saved): Promise<Task[]> {
     const read: FilesRead = { slices: new Map(), records: new Map() };
     const tasks: Task[] = [];
-    for (const { lineage, sliced, ...saved } of positions.toSorted(byPlace)) {
+    for (const { lineage, jar, sliced, ...saved } of positions.toSorted(byPlace)) {
       const task = await this.#withRecords(saved, read);
+      if (jar !== undefined) task.cookies = jars?.[jar];
       if (lineage !== undefined)
         tasks.push({ ...task, ancestors: lineages[lineage], concealedAncestors: concealedLineages?.[lineage] });
       else tasks.push(sliced ? { ...task, members: await this.#tasksAt(task.index, sliced, read) } : task);

@@ -3,6 +3,7 @@ import { text } from 'node:stream/consumers';
 import { type Json, type JsonObject, parseOwnJson } from '../../core/json.ts';
 import { type InputEntry, parseEntry } from '../../input/entry.ts';
 import { firstTask, type Task } from '../../pipeline/task.ts';
+import { packed, unpacked } from '../rerun/siblings.ts';
 import type { WorkFiles } from '../work-files.ts';
 
 /** Each line gives one record's tasks. */
@@ -34,12 +35,14 @@ export function tasksOf(index: number, content: Content): Task[] {
  * space. Most records are objects on the line that their index implies, and need no number.
  */
 export function lineOf(index: number, entry: SliceEntry): string {
+  if ('record' in entry && Array.isArray(entry.record)) return JSON.stringify(packed(entry.record));
   if (!('json' in entry) || entry.json.includes('\n')) return JSON.stringify(contentOf(entry));
   return entry.line === index + 1 && entry.json[0] === '{' ? entry.json : `${entry.line} ${entry.json}`;
 }
 
 export function tasksIn(index: number, line: string): Task[] {
   if (line[0] === '{') return tasksOf(index, contentOf({ json: line, line: index + 1 }));
+  if (line[0] === '[') return unpacked(parseOwnJson(line));
   const [start, number] = /^(\d+) /.exec(line) ?? [];
   if (!start) return tasksOf(index, parseOwnJson(line));
   return tasksOf(index, contentOf({ json: line.slice(start.length), line: Number(number) }));

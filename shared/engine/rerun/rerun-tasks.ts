@@ -6,6 +6,7 @@ import type { Blobs } from '../../core/ports.ts';
 import type { Task } from '../../pipeline/task.ts';
 import { linesOf } from '../merge/lines.ts';
 import type { RerunSource, Spec } from '../request.ts';
+import { sharingWith } from './siblings.ts';
 
 /** One task a line, in input order. Its format's version is the saved job's. */
 export const RERUN_TASKS_FILE = '.work/leftovers.jsonl';
@@ -30,7 +31,7 @@ export async function* readRerunTasks(
 ): AsyncIterable<Task[]> {
   let record: { index: number; tasks: Task[] } | undefined;
   for await (const line of tasks ?? linesOf(blobs.read(folder + RERUN_TASKS_FILE))) {
-    const task = parseOwnJson<Task>(line);
+    const task = sharingWith(record?.tasks.at(-1), parseOwnJson<Task>(line));
     if (record && record.index !== task.index) yield record.tasks;
     if (record?.index !== task.index) record = { index: task.index, tasks: [] };
     record.tasks.push(withDoubtful ? { ...task, doubtSince: undefined, isDoubtful: undefined } : task);

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { firstTask } from '../../shared/pipeline/task.ts';
 import { numbered, runVirtually } from './gate/virtual-run.ts';
 
 const LIST = 1_000_000;
@@ -88,6 +89,20 @@ async function postUnderEach(parents: number) {
 test('what is written grows in step with the children that have pages and children of their own', async () => {
   const [few, many] = [await postUnderEach(250), await postUnderEach(1000)];
   expect(many.bytesWritten / few.bytesWritten).toBeLessThan(7);
+});
+
+test("in a rerun, many of a record's children may wait to be retried at once", async () => {
+  const job = {
+    request: { url: `https://api.example.com/${LIST}` },
+    retry: { delay: '10s', jitter: 0 },
+    then: { request: { url: 'https://api.example.com/{{ record.id }}' }, output: { row: 'record.id' } },
+  };
+  const text = 'x'.repeat(50_000);
+  const rerunTasks = numbered(200).map(({ id }) => ({ ...firstTask(0, { id, text }), path: [1, id], ancestors: [{}] }));
+  const answer = ({ id, tries, sleep }) => sleep(100).then(() => (id % 20 === 0 && tries === 1 ? { status: 500 } : {}));
+  const run = await runVirtually(job, { answer, rerunTasks });
+  expect(run.rows).toEqual([...Array(200).keys()]);
+  expect(run.requests.at(-1)?.at).toBeLessThan(20_000);
 });
 
 /** Every POST is refused. Each key comes twice, the second time after all the others. */

@@ -59,6 +59,12 @@ function absentFrom(entry: SliceEntry, fields: string[]): string[] {
   return isObject(record) ? fields.filter((field) => columnsFitting(record, field).length === 0) : fields;
 }
 
+/** What a lane holds for one that waits. A rerun's record may have thousands of tasks, which wait singly unless `order` keeps it back. */
+function waitingBytesOf({ job }: Run, entry: SliceEntry, line: string): number {
+  if (job.order || !('record' in entry && Array.isArray(entry.record))) return line.length;
+  return entry.record.reduce((most, task) => Math.max(most, JSON.stringify(task).length), 0);
+}
+
 /** Records that must keep their order all go to one lane, and so do those whose batches a rerun must put together again. */
 const lanesFor = ({ job, sizes, descent }: Run, records = Number.POSITIVE_INFINITY): number =>
   job.order || (descent && job.batch && job.request.idempotencyKey)
@@ -138,7 +144,7 @@ export async function plan(
       if (index++ >= offset + phase.plan.total) {
         const line = lineOf(index - 1, entry);
         if (found.absentFields.length > 0) found.absentFields = absentFrom(entry, found.absentFields);
-        found.largestRecordBytes = Math.max(found.largestRecordBytes, line.length);
+        found.largestRecordBytes = Math.max(found.largestRecordBytes, waitingBytesOf(run, entry, line));
         heldBytes += line.length;
         held.push(line);
         if (limit > 0 && index >= offset + limit) break reading;

@@ -1,6 +1,7 @@
 // The real engine, with a worker for each wake-up, against an API that is only a function. They share a virtual clock,
 // so a run takes the same course however busy the machine is.
 import { startRun, wakeRun } from '../../../shared/engine/index.ts';
+import { RERUN_TASKS_FILE } from '../../../shared/engine/rerun/rerun-tasks.ts';
 import type { Runtime } from '../../../shared/engine/runtime.ts';
 import { parseJob } from '../../../shared/job/index.ts';
 import { VirtualClock } from '../../simulation/models/virtual-clock.ts';
@@ -18,6 +19,8 @@ export interface VirtualRun {
     sleep(ms: number): Promise<void>;
   }): unknown;
   records?: any[];
+  /** In place of `records`: what an earlier run left. */
+  rerunTasks?: object[];
   secrets?: Record<string, string>;
   invocationMs?: number;
   /** How much later than asked a wake-up comes. */
@@ -85,7 +88,10 @@ export async function runVirtually(definition, options: VirtualRun) {
       return answer({ n, id, url, tries: tries.get(id)!, now, sleep });
     }),
   };
-  deliver(startRun, { id: 'r', job: parseJob(definition), source: { records }, folder: '' }, 0);
+  const left = options.rerunTasks?.map((task) => `${JSON.stringify(task)}\n`).join('');
+  if (left) await ports.blobs.put(`earlier/${RERUN_TASKS_FILE}`, Buffer.from(left));
+  const source = left ? { rerun: 'earlier/', inDoubt: false } : { records };
+  deliver(startRun, { id: 'r', job: parseJob(definition), source, folder: '' }, 0);
   await clock.run(() => notices.length > 0 || clock.now() > startedAt + mostMs);
   if (notices.length === 0) throw new Error(`The run had not ended after ${clock.now() - startedAt} ms.`);
 

@@ -7,7 +7,7 @@ const GOOD = 1000;
 
 async function secondsWith(limit: Api, from: number, count: number, concurrency: number) {
   const api: Api = (now, endsAt, id) => (id < from || id >= from + count) && limit(now, endsAt, id);
-  const { ms, failed } = await runAgainst({ api, records: GOOD + count, concurrency, mostMs: 200_000 });
+  const { ms, failed } = await runAgainst({ api, records: GOOD + count, concurrency, mostMs: 300_000 });
   expect(failed).toBe(count);
   return ms / 1000;
 }
@@ -23,6 +23,14 @@ test('a stretch in mid-run is waited out as a window of a minute, and then the p
   expect(await secondsWith(bucket(50, 10), 300, 60, 16)).toBeLessThan(GOOD / 50 + 80);
 });
 
-test('a stretch that is longer than a lane looks ahead is given up on after 2 minutes', async () => {
-  expect(await secondsWith(atOnce(4), 300, 150, 8)).toBeLessThan(GOOD / 40 + 150);
+test.each([200, 300])(
+  'a stretch of %i, longer than a lane looks ahead, is given up on after 2 minutes',
+  async (count) => {
+    expect(await secondsWith(atOnce(4), 300, count, 8)).toBeLessThan(GOOD / 40 + 150);
+  },
+);
+
+// Here a good record may get through in mid-wait, which starts the wait over.
+test('a stretch that ends about where a lane stops looking ahead costs at most two waits', async () => {
+  expect(await secondsWith(atOnce(4), 300, 150, 8)).toBeLessThan(GOOD / 40 + 240);
 });

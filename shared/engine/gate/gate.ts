@@ -62,7 +62,7 @@ export class LaneGate {
     this.#shared = shared;
     this.#waits = new Waits(run.runtime.clock, () => this.#isShut);
     this.#admission = new Admission(this.destinations, run.runtime.clock, this.#waits);
-    this.#jobRate = new JobRate(run, shared, this.#waits);
+    this.#jobRate = new JobRate(run, state, shared, this.#waits);
   }
 
   async acquire(ticket: Ticket, attempt: PreparedRequest): Promise<Permit> {

@@ -1,6 +1,7 @@
 // Keeps a lane's requests within the job's `rate`: a place under `inFlight`, and a slot under `limit`.
 
 import type { LaterPermit, PreparedRequest } from '../../pipeline/stages.ts';
+import type { LaneState } from '../lane/lane-state.ts';
 import type { Run } from '../run.ts';
 import { LATEST_SLOT_MS, Pacer } from './pacer.ts';
 import type { SharedLimits } from './shared-limits.ts';
@@ -18,15 +19,17 @@ const NO_TURN = -1;
 /** Each wait gives why the request is postponed, if it is. */
 export class JobRate {
   readonly #run: Run;
+  readonly #state: LaneState;
   readonly #shared: SharedLimits;
   readonly #waits: Waits;
   readonly #pacer: Pacer;
 
-  constructor(run: Run, shared: SharedLimits, waits: Waits) {
+  constructor(run: Run, state: LaneState, shared: SharedLimits, waits: Waits) {
     this.#run = run;
+    this.#state = state;
     this.#shared = shared;
     this.#waits = waits;
-    this.#pacer = new Pacer(run.runtime);
+    this.#pacer = new Pacer(run.runtime, state.slotLeadMs);
   }
 
   async takePlace(
@@ -61,7 +64,7 @@ export class JobRate {
 
   /** It is ready to go, and asked for its slot at `askedAt`. */
   noteReady(askedAt: number): void {
-    this.#pacer.noteReadyAfter(this.#run.runtime.clock.now() - askedAt);
+    this.#state.slotLeadMs = this.#pacer.noteReadyAfter(this.#run.runtime.clock.now() - askedAt) || undefined;
   }
 
   /** Waits for the slot and gives it. It takes another if a slow commit, the limiter or a busy process has let it pass. */

@@ -67,17 +67,20 @@ export class Pacer {
   readonly #blocks = new Map<string, Block>();
   readonly #lead: { ms: number };
 
-  constructor({ pace, clock, ledger }: Runtime) {
+  /** `leadMs` is what the lane's last worker had found. */
+  constructor({ pace, clock, ledger }: Runtime, leadMs = 0) {
     this.#lead = leads.get(ledger) ?? { ms: 0 };
+    this.#lead.ms = Math.max(this.#lead.ms, leadMs);
     leads.set(ledger, this.#lead);
     this.#pace = pace;
     this.#clock = clock;
   }
 
-  /** `ms` passed from asking for a slot until the request was ready to go. */
-  noteReadyAfter(ms: number): void {
+  /** `ms` passed from asking for a slot until the request was ready to go. Gives the new lead. */
+  noteReadyAfter(ms: number): number {
     const lead = Math.min(Math.max(1.25 * ms - LATEST_SLOT_MS, 0.8 * this.#lead.ms), LONGEST_LEAD_MS);
     this.#lead.ms = Math.floor(lead);
+    return this.#lead.ms;
   }
 
   /** The time at which one request may go. A lane takes one turn at a time, and its other requests come back with that one. */

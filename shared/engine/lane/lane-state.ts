@@ -77,6 +77,8 @@ export interface LaneState extends ToDo {
   paused?: { ms: number; countedAt: number; isHeld: boolean };
   /** Since when it has found no place under `rate.inFlight`. */
   crowdedSince?: number;
+  /** How far ahead it asks for a slot. At a slow rate each worker gets only one, and a new worker would miss that too. */
+  slotLeadMs?: number;
   /** How many leases in a row have run out of time with nothing done. */
   shortLeases?: number;
   destinations?: DestinationsState;

@@ -85,3 +85,18 @@ test('a hold that format 1 stored under its origin still counts, and loses that 
   const key = 'https://api.example.com tenant 7';
   expect(mergeHolds(0, { [key]: 9000 }, { [digestOf(key)]: 5000 })).toEqual({ [digestOf(key)]: 9000 });
 });
+
+test('POSTs keep to a slow rate when every worker is new and late, and a commit outlasts a slot', async () => {
+  const job = { request: { method: 'POST', url: 'https://api.example.com/{{ record.id }}' }, rate: '1/10s' };
+  const { summary, requests } = await runVirtually(job, {
+    answer: () => ({ status: 200 }),
+    records: numbered(6),
+    isCold: true,
+    queueMs: () => 3000,
+    writeMs: () => 300,
+  });
+  expect(summary.records.succeeded).toBe(6);
+  const gaps = requests.slice(1).map(({ at }, n) => at - requests[n].at);
+  expect(Math.min(...gaps)).toBeGreaterThanOrEqual(10_000);
+  expect(Math.max(...gaps)).toBeLessThan(15_000);
+});

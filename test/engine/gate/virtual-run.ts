@@ -23,6 +23,8 @@ export interface VirtualRun {
   rerunTasks?: object[];
   secrets?: Record<string, string>;
   invocationMs?: number;
+  /** Each wake-up goes to a new worker, which remembers nothing. */
+  isCold?: boolean;
   /** How much later than asked a wake-up comes. */
   queueMs?(): number;
   /** How long a write to the ledger takes. */
@@ -50,7 +52,8 @@ export async function runVirtually(definition, options: VirtualRun) {
   const deliver = (handle, message, delayMs: number) =>
     clock.after(delayMs, () => {
       endsAt = clock.now() + invocationMs;
-      handle(runtime, message, { id: `m${deliveries++}`, endsAt, leaseUntil: endsAt });
+      const worker = options.isCold ? { ...runtime, ledger: { ...runtime.ledger } } : runtime;
+      handle(worker, message, { id: `m${deliveries++}`, endsAt, leaseUntil: endsAt });
     });
   const runtime = {
     ...ports,

@@ -1,9 +1,14 @@
 // How well a run's lanes share an API's limit, in virtual time, on limits drawn at random: `node test/bench/shared-limits.ts [count] [first seed]`.
 import { runAgainst } from '../engine/gate/run-against.ts';
-import { atOnce, bucket, fixedWindow, slidingWindow } from '../engine/pace-model.ts';
+import { type Api, atOnce, bucket, fixedWindow, slidingWindow } from '../engine/pace-model.ts';
 import { randomFrom } from '../simulation/random.ts';
 
 const KINDS = ['at once', 'bucket', 'fixed window', 'sliding window'] as const;
+const VARIANTS = [
+  { name: '' },
+  { name: ', Retry-After', headers: { 'retry-after': '1' } },
+  { name: ', 5% by chance', byChance: 0.05 },
+];
 
 function caseFrom(seed: number) {
   const { between, pick } = randomFrom(seed, 'shared limit');
@@ -29,11 +34,13 @@ function caseFrom(seed: number) {
 
 const [count = 100, first = 1000] = process.argv.slice(2).map(Number);
 const runs = [];
-for (const headers of [undefined, { 'retry-after': '1' }]) {
+for (const { name, headers, byChance = 0 } of VARIANTS) {
   for (let seed = first; seed < first + count; seed++) {
     const { kind, seconds, load } = caseFrom(seed);
-    const { ms, shareRefused, failed } = await runAgainst({ ...load, refusal: { status: 429, headers } });
-    runs.push({ limit: headers ? `${kind}, Retry-After` : kind, ratio: ms / 1000 / seconds, shareRefused, failed });
+    const { chance } = randomFrom(seed, 'noise');
+    const api: Api = (...request) => !chance(byChance) && load.api(...request);
+    const { ms, shareRefused, failed } = await runAgainst({ ...load, api, refusal: { status: 429, headers } });
+    runs.push({ limit: kind + name, ratio: ms / 1000 / seconds, shareRefused, failed });
   }
 }
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Limiter } from '../../../shared/engine/gate/limiter/limiter.ts';
 import { SharedPace } from '../../../shared/engine/gate/limiter/shared-pace.ts';
 import { randomFrom } from '../../simulation/random.ts';
-import { atOnce, bucket, fixedWindow, slidingWindow } from '../pace-model.ts';
+import { type Api, atOnce, bucket, fixedWindow, slidingWindow } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
 
 test.each([
@@ -33,6 +33,24 @@ test('lanes go back to their pace if requests are refused at any pace', async ()
   const { ms } = await runAgainst({ api: () => !chance(0.2), records, concurrency: 128 });
   // At one request in flight for each lane, it would take 300 s.
   expect(ms).toBeLessThan(20_000);
+});
+
+test.each([
+  [0.05, 100, 1],
+  [0.05, 10, 4],
+  [0.1, 1, 1],
+])('lanes keep their pace if %f of requests get a 503 and answers take %i ms', async (share, latencyMs, seed) => {
+  const { chance } = randomFrom(seed, 'noise');
+  const work = { records: 12_000, concurrency: 256, latencyMs, seed };
+  const { ms } = await runAgainst({ api: () => !chance(share), ...work, refusal: { status: 503 } });
+  expect(ms).toBeLessThan(15_000);
+});
+
+test('lanes speed up once a limit is lifted, though one request in 100 is still refused', async () => {
+  const [{ chance }, limit] = [randomFrom(1, 'noise'), atOnce(6)];
+  const api: Api = (now, endsAt, id) => (now > 2000 || limit(now, endsAt, id)) && !chance(0.01);
+  const { ms } = await runAgainst({ api, records: 8000, concurrency: 256, latencyMs: 10, refusal: { status: 503 } });
+  expect(ms).toBeLessThan(15_000);
 });
 
 const WITH_WAIT = { status: 429, headers: { 'retry-after': '1' } };

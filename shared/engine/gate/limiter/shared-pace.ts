@@ -4,7 +4,7 @@
 import { SECOND } from '../../../core/units.ts';
 import { LEAST_RATE } from './limit-models.ts';
 import { type OtherLanes, type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
-import { acceptedRate, type Stamp, shareRefused } from './stamps.ts';
+import { acceptedRate, clusterIn, type Stamp, shareRefused } from './stamps.ts';
 
 /** With no limit yet, requests start this far apart, and twice as close once `requests` are accepted. So refusals come back before all have gone. */
 const START = { gapMs: 8, requests: 8 };
@@ -28,23 +28,42 @@ const NEWS_MS = 2 * SECOND;
 /** A lane that has had this many accepted at its full pace doesn't slow down for the others' refusals. */
 const PROVEN_REQUESTS = 256;
 /** The pace is far over the limit if less than this share is accepted: of the requests, or of what the pace allows. */
-const FAR_OVER = { requests: 0.3, pace: 0.6, paceWithWait: 0.4, leastLatencies: 4 };
+const FAR_OVER = { requests: 0.3, pace: 0.6, paceWithWait: 0.4, leastLatencies: 4, leastMs: 600 };
 /** A pace that isn't far over a limit need not fall by this many times. If refusals last that long, they are down to chance. */
 const FALLS_BY_CHANCE = 4;
 /** The greatest share of refusals that is put down to chance, and a share that a search for a limit seldom draws. */
 const LEAST_NOISE = 0.04;
 const MOST_NOISE = 0.5;
+/** The share that is down to chance is measured over this many requests. */
+const NOISE_REQUESTS = 512;
+/** A lane that slowed down for refusals with no cluster among them tries its full pace again after this many falls. */
+const FALLS_BEFORE_TRIAL = 8;
+/**
+ * After so many falls in a row for a lone refusal, a round has at most so many requests.
+ * Refusals by chance grow with the rate, so a rise by time alone would keep a fast lane slow.
+ */
+const LONE = { falls: 3, requests: 18 };
 
-/** How many accepted requests were in flight when the cycle's refusals began. */
-function takenAtOnce({ history, startedAt }: Overload, latencyMs: number): number {
-  const firstAt = history.find(({ sentAt, refusal }) => refusal && sentAt >= startedAt)?.sentAt ?? startedAt;
+/** How many accepted requests were in flight for a refusal at `firstAt`. */
+function takenAtOnce(history: Stamp[], firstAt: number, latencyMs: number): number {
   const lastAt = firstAt + latencyMs / 2;
   return history.filter(({ sentAt, endedAt, refusal }) => !refusal && sentAt <= lastAt && endedAt > firstAt).length;
 }
 
-/** The share of a cycle's requests that were too many. It takes one refusal to find the limit, and a short cycle tells little. */
-const shareOver = (cycle: Stamp[]): number =>
-  Math.max(0, cycle.filter(({ refusal }) => refusal).length - 1) / (cycle.length + SHORT_CYCLE);
+/** What a lane learns from its own refusals. */
+interface Refused {
+  /** Of the latest requests. */
+  share: number;
+  /** In the cycle, and of how many requests. */
+  count: number;
+  requests: number;
+  /** The number at once to start from, if there is none yet. */
+  first: number;
+}
+
+const NONE_REFUSED: Refused = { share: 0, count: 0, requests: 0, first: 1 };
+
+const noiseOf = (share: number): number => Math.max(share, 1 / RECENT_REQUESTS);
 
 export class SharedPace extends PaceControl {
   /** The other lanes may have taken all the room. */
@@ -58,6 +77,8 @@ export class SharedPace extends PaceControl {
   /** If it is refused at a lower number at once than this, slowing down is of no use. */
   #leastOfUse = 0;
   #isUntried = false;
+  #fallsToTrial = Infinity;
+  #loneFalls = 0;
   #lanes: number | undefined;
 
   /** Requests are always spread out, so that no lane's bursts crowd out another's. */
@@ -77,7 +98,8 @@ export class SharedPace extends PaceControl {
     if (sentAt < this.#risesAt) return;
     const [ms, requests] =
       this.#last.waitMs > 0 ? [ROUND.msWithWait, ROUND.requestsWithWait] : [ROUND.ms, ROUND.requests];
-    const rounds = Math.min(1 / requests, this.gapMs / Math.max(ms, ROUND.latencies * this.latencyMs));
+    const byTime = this.gapMs / Math.max(ms, ROUND.latencies * this.latencyMs);
+    const rounds = Math.min(1 / requests, Math.max(byTime, this.#loneFalls >= LONE.falls ? 1 / LONE.requests : 0));
     this.#scale(Math.exp(this.#growth * rounds));
     this.#growth = Math.min(GROWTH.most, this.#growth * 2 ** rounds);
   }
@@ -90,19 +112,28 @@ export class SharedPace extends PaceControl {
     if (heldUntil - waitMs <= this.#last.at || heldUntil < now - NEWS_MS) return false;
     if (this.isLimited ? this.accepted === this.#last.accepted : this.accepted > PROVEN_REQUESTS || this.noise > 0)
       return false;
-    this.#fall(Math.max(heldUntil, now), waitMs, 0);
+    this.#fall(Math.max(heldUntil, now), waitMs, NONE_REFUSED);
     return true;
   }
 
-  fall(overload: Overload, now: number): void {
-    const { history, startedAt, waitMs } = overload;
-    const refused = shareRefused(history.slice(-RECENT_REQUESTS));
-    const cycle = history.filter(({ sentAt }) => sentAt >= startedAt);
-    const taken = (acceptedRate(cycle, startedAt, now) * this.latencyMs) / SECOND;
-    const first = Math.min(Math.max(1, takenAtOnce(overload, this.latencyMs)), MOST_TIMES_TAKEN * taken);
+  fall({ history, startedAt, waitMs }: Overload, now: number): void {
+    const share = shareRefused(history.slice(-RECENT_REQUESTS));
     // What a lane got before a wait depends on how early it came, so they all start level.
-    if (waitMs > 0) this.#fall(now, waitMs, refused);
-    else this.#fall(now, 0, refused, first, Math.max(FALL.least, 1 - shareOver(cycle)));
+    if (waitMs > 0) {
+      this.#fall(now, waitMs, { ...NONE_REFUSED, share });
+      return;
+    }
+    const cycle = history.filter(({ sentAt }) => sentAt >= startedAt);
+    const refusals = cycle.filter(({ refusal }) => refusal);
+    const cluster = clusterIn(cycle);
+    const taken = (acceptedRate(cycle, startedAt, now) * this.latencyMs) / SECOND;
+    const atOnce = takenAtOnce(history, (cluster ?? refusals.at(-1))?.sentAt ?? startedAt, this.latencyMs);
+    const first = Math.min(Math.max(1, atOnce), MOST_TIMES_TAKEN * taken);
+    if (cluster) this.#fallsToTrial = Infinity;
+    else if (!this.isLimited) this.#fallsToTrial = FALLS_BEFORE_TRIAL;
+    this.#fall(now, 0, { share, count: refusals.length, requests: cycle.length, first });
+    if (this.#fallsToTrial-- <= 0) this.pace = {};
+    if (!this.isLimited) this.noise = Math.min(noiseOf(shareRefused(history.slice(-NOISE_REQUESTS))), MOST_NOISE);
   }
 
   #scale(times: number): void {
@@ -110,12 +141,13 @@ export class SharedPace extends PaceControl {
     if (atOnce) this.pace = { atOnce: Math.max(atOnce * times, (LEAST_RATE * this.latencyMs) / SECOND) };
   }
 
-  /** `refused` is a share of the latest requests. `first` is the number at once, if there is none yet, and `most` the greatest share that is left. */
-  #fall(now: number, waitMs: number, refused: number, first = 1, most = 1): void {
+  #fall(now: number, waitMs: number, { share: refused, count, requests, first }: Refused): void {
+    this.#loneFalls = count === 1 ? this.#loneFalls + 1 : 0;
     const [last, growth, hasWait] = [this.#last, this.#growth, waitMs > 0];
     const [ms, accepted] = [now - last.at, this.accepted - last.accepted];
     const isAgain = hasWait ? ms < AGAIN.waits * waitMs && growth === GROWTH.least : accepted < AGAIN.requests;
     this.#last = { at: now, accepted: this.accepted, waitMs, isAgain };
+    if (hasWait) this.#fallsToTrial = Infinity;
     if (!this.isLimited) {
       this.pace = { atOnce: first };
       this.#isUntried = refused === 0;
@@ -130,10 +162,14 @@ export class SharedPace extends PaceControl {
     const used = (accepted * this.gapMs) / ms;
     const isIdle = hasWait
       ? isAgain && last.isAgain && used < FAR_OVER.paceWithWait
-      : ms > FAR_OVER.leastLatencies * this.latencyMs && used < FAR_OVER.pace * (1 - refused);
+      : count > 1 &&
+        ms > Math.max(FAR_OVER.leastMs, FAR_OVER.leastLatencies * this.latencyMs) &&
+        used < FAR_OVER.pace * (1 - refused);
     const isFarOver = isIdle || 1 - refused < FAR_OVER.requests;
     const usual = now < this.#risesAt ? FALL.inStay : FALL.usual;
     const share = isIdle ? Math.max(FALL.least, 1.2 * used) : isAgain || isFarOver ? FALL.again : usual;
+    // It takes one refusal to find the limit, and a short cycle tells little.
+    const most = Math.max(FALL.least, 1 - Math.max(0, count - 1) / (requests + SHORT_CYCLE));
     this.#scale(Math.min(share, most, Math.exp(-growth * (hasWait ? OVERSHOOT.withWait : OVERSHOOT.usual))));
     this.#growth = Math.max(GROWTH.least, hasWait ? GROWTH.shareLeft * growth : 0);
     if (now >= this.#risesAt) this.#risesAt = now + (this.#growth > GROWTH.least ? 0 : STAY_WAITS * waitMs);
@@ -143,6 +179,6 @@ export class SharedPace extends PaceControl {
     const isWorthTrying = this.#isUntried && last.isAgain && this.accepted > RECENT_REQUESTS && refused > LEAST_NOISE;
     const isChance = refused > 0 && refused < MOST_NOISE && (atOnce < this.#leastOfUse || isWorthTrying);
     this.#leastOfUse = Math.max(atOnce / FALLS_BY_CHANCE, isFarOver && refused > 0 ? 0 : this.#leastOfUse);
-    if (isChance) [this.pace, this.noise] = [{}, Math.max(refused, 1 / RECENT_REQUESTS)];
+    if (isChance) [this.pace, this.noise] = [{}, noiseOf(refused)];
   }
 }

@@ -32,3 +32,13 @@ export function acceptedRate(stamps: Stamp[], from: number, to: number): number 
   const accepted = stamps.filter(({ sentAt, refusal }) => !refusal && sentAt >= from && sentAt < to);
   return (accepted.length * SECOND) / Math.max(1, to - from);
 }
+
+/** Far over a limit, so many of so many requests in a row are refused. Chance seldom does that. */
+const CLUSTER = { refused: 7, requests: 16 };
+
+/** The refusal that begins the first cluster. */
+export function clusterIn(stamps: Stamp[]): Stamp | undefined {
+  const places = stamps.flatMap(({ refusal }, place) => (refusal ? place : []));
+  const first = places.find((place, n) => (places[n + CLUSTER.refused - 1] ?? Infinity) - place < CLUSTER.requests);
+  return first === undefined ? undefined : stamps[first];
+}

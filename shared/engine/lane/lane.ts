@@ -58,8 +58,6 @@ class Lane {
   #committed: { at: number; failures: number };
   #syncAt: number;
   #describeAt = 0;
-  /** Only this shows that leases are long enough. One that took a turn may be followed by one too short to use it. */
-  #hasCompletedTask = false;
   /** Idle time counts from the last completed task or early page, or tasks that are only ever postponed could keep a worker for minutes. */
   #busyAt: number;
 
@@ -183,8 +181,6 @@ class Lane {
     if (outcome.kind === 'postponed') {
       this.#backlog.add(outcome.task, waitsFor);
       this.#backlog.done(task);
-      // Taking a turn is progress too: the task keeps it.
-      if ((outcome.task.slot ?? 0) > 0) this.#run.hasProgressed = true;
       return;
     }
     if (outcome.kind === 'divided') this.#recordBatch(task, outcome);
@@ -194,7 +190,6 @@ class Lane {
       noteLogin(this.#run.job, this.#journal.state, task, outcome);
     }
     this.#backlog.done(task);
-    this.#hasCompletedTask = true;
     this.#busyAt = this.#run.runtime.clock.now();
     if (this.#gate.hasNewHold && this.#store.plan.lanes > 1) this.#syncAt = 0;
     this.#gate.hasNewHold = false;
@@ -267,8 +262,8 @@ class Lane {
         run: id,
         job: job.name,
       });
-    if (this.#hasCompletedTask) this.#journal.state.shortLeases = undefined;
-    else if (!this.#run.hasProgressed && isOutOfTime(this.#run, longestAttemptMs(this.#run) + 2 * LONGEST_IDLE_MS))
+    if (this.#run.hasProgressed) this.#journal.state.shortLeases = undefined;
+    else if (isOutOfTime(this.#run, longestAttemptMs(this.#run) + 2 * LONGEST_IDLE_MS))
       this.#journal.state.shortLeases = this.#run.shortLeases + 1;
     this.#readAhead.clear();
     if (!this.#backlog.isEmpty) this.#gate.destinations.suspend();

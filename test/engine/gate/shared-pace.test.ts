@@ -10,10 +10,12 @@ test.each([
   ['a token bucket', () => bucket(100, 10)],
   ['so many in a window', () => fixedWindow(200, 2000)],
 ])('lanes share a limit of %s', async (_, api) => {
-  const { ms, shareRefused, failed } = await runAgainst({ api: api(), records: 3000, concurrency: 192 });
-  expect(failed).toBe(0);
-  expect(ms / 30_000).toBeLessThan(1.25);
-  expect(shareRefused).toBeLessThan(0.1);
+  const runs = [];
+  for (const seed of [1, 2, 3]) runs.push(await runAgainst({ api: api(), records: 3000, concurrency: 192, seed }));
+  const mean = (key: string) => runs.reduce((sum, run) => sum + run[key], 0) / runs.length;
+  expect(mean('failed')).toBe(0);
+  expect(mean('ms') / 30_000).toBeLessThan(1.25);
+  expect(mean('shareRefused')).toBeLessThan(0.1);
 });
 
 test('lanes do not send all of concurrency before the first refusals are back', async () => {

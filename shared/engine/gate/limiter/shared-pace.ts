@@ -5,6 +5,7 @@ import { SECOND } from '../../../core/units.ts';
 import { LEAST_RATE } from './limit-models.ts';
 import { type OtherLanes, type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import { acceptedRate, clusterIn, type Stamp, shareRefused } from './stamps.ts';
+import { REFUSALS_FOR_STREAK } from './streak.ts';
 
 /** With no limit yet, requests start this far apart, and twice as close once `requests` are accepted. So refusals come back before all have gone. */
 const START = { gapMs: 8, requests: 8 };
@@ -162,7 +163,7 @@ export class SharedPace extends PaceControl {
     const used = (accepted * this.gapMs) / ms;
     const isIdle = hasWait
       ? isAgain && last.isAgain && used < FAR_OVER.paceWithWait
-      : count > 1 &&
+      : count >= REFUSALS_FOR_STREAK &&
         ms > Math.max(FAR_OVER.leastMs, FAR_OVER.leastLatencies * this.latencyMs) &&
         used < FAR_OVER.pace * (1 - refused);
     const isFarOver = isIdle || 1 - refused < FAR_OVER.requests;

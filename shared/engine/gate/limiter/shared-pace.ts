@@ -55,16 +55,18 @@ function takenAtOnce(history: Stamp[], firstAt: number, latencyMs: number): numb
 interface Refused {
   /** Of the latest requests. */
   share: number;
+  /** The share to expect at any pace, if they turn out to be down to chance. */
+  noise: number;
   /** In the cycle, and of how many requests. */
   count: number;
   requests: number;
   /** The number at once to start from, if there is none yet. */
   first: number;
+  /** They cost no wait, and have no cluster among them. */
+  isScattered: boolean;
 }
 
-const NONE_REFUSED: Refused = { share: 0, count: 0, requests: 0, first: 1 };
-
-const noiseOf = (share: number): number => Math.max(share, 1 / RECENT_REQUESTS);
+const NONE_REFUSED: Refused = { share: 0, noise: 0, count: 0, requests: 0, first: 1, isScattered: false };
 
 export class SharedPace extends PaceControl {
   /** The other lanes may have taken all the room. */
@@ -121,7 +123,7 @@ export class SharedPace extends PaceControl {
     const share = shareRefused(history.slice(-RECENT_REQUESTS));
     // What a lane got before a wait depends on how early it came, so they all start level.
     if (waitMs > 0) {
-      this.#fall(now, waitMs, { ...NONE_REFUSED, share });
+      this.#fall(now, waitMs, { ...NONE_REFUSED, share, noise: share });
       return;
     }
     const cycle = history.filter(({ sentAt }) => sentAt >= startedAt);
@@ -130,11 +132,8 @@ export class SharedPace extends PaceControl {
     const taken = (acceptedRate(cycle, startedAt, now) * this.latencyMs) / SECOND;
     const atOnce = takenAtOnce(history, (cluster ?? refusals.at(-1))?.sentAt ?? startedAt, this.latencyMs);
     const first = Math.min(Math.max(1, atOnce), MOST_TIMES_TAKEN * taken);
-    if (cluster) this.#fallsToTrial = Infinity;
-    else if (!this.isLimited) this.#fallsToTrial = FALLS_BEFORE_TRIAL;
-    this.#fall(now, 0, { share, count: refusals.length, requests: cycle.length, first });
-    if (this.#fallsToTrial-- <= 0) this.pace = {};
-    if (!this.isLimited) this.noise = Math.min(noiseOf(shareRefused(history.slice(-NOISE_REQUESTS))), MOST_NOISE);
+    const noise = Math.min(shareRefused(history.slice(-NOISE_REQUESTS)), MOST_NOISE);
+    this.#fall(now, 0, { share, noise, count: refusals.length, requests: cycle.length, first, isScattered: !cluster });
   }
 
   #scale(times: number): void {
@@ -142,13 +141,14 @@ export class SharedPace extends PaceControl {
     if (atOnce) this.pace = { atOnce: Math.max(atOnce * times, (LEAST_RATE * this.latencyMs) / SECOND) };
   }
 
-  #fall(now: number, waitMs: number, { share: refused, count, requests, first }: Refused): void {
+  #fall(now: number, waitMs: number, { share: refused, noise, count, requests, first, isScattered }: Refused): void {
     this.#loneFalls = count === 1 ? this.#loneFalls + 1 : 0;
     const [last, growth, hasWait] = [this.#last, this.#growth, waitMs > 0];
     const [ms, accepted] = [now - last.at, this.accepted - last.accepted];
     const isAgain = hasWait ? ms < AGAIN.waits * waitMs && growth === GROWTH.least : accepted < AGAIN.requests;
     this.#last = { at: now, accepted: this.accepted, waitMs, isAgain };
-    if (hasWait) this.#fallsToTrial = Infinity;
+    if (!isScattered) this.#fallsToTrial = Infinity;
+    else this.#fallsToTrial = this.isLimited ? this.#fallsToTrial - 1 : FALLS_BEFORE_TRIAL;
     if (!this.isLimited) {
       this.pace = { atOnce: first };
       this.#isUntried = refused === 0;
@@ -180,6 +180,6 @@ export class SharedPace extends PaceControl {
     const isWorthTrying = this.#isUntried && last.isAgain && this.accepted > RECENT_REQUESTS && refused > LEAST_NOISE;
     const isChance = refused > 0 && refused < MOST_NOISE && (atOnce < this.#leastOfUse || isWorthTrying);
     this.#leastOfUse = Math.max(atOnce / FALLS_BY_CHANCE, isFarOver && refused > 0 ? 0 : this.#leastOfUse);
-    if (isChance) [this.pace, this.noise] = [{}, noiseOf(refused)];
+    if (isChance || this.#fallsToTrial === 0) [this.pace, this.noise] = [{}, Math.max(noise, 1 / RECENT_REQUESTS)];
   }
 }

@@ -1,15 +1,18 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { senderOf } from '../emulators/watch-workers.ts';
 import { serve } from '../engine/serve.ts';
 import { deployJobs } from './deploy-jobs.ts';
 
 const jobFor = (url: string) => ({ request: { url: `${url}/{{ record.name }}` }, output: { row: 'body' } });
 
 test('a record that kills its worker every time stops its run, and its batch-mates recover', async () => {
-  const api = await serve(async ({ path }) => {
-    const [poisoned] = rig.lambda.busyPids('poison');
-    if (path === '/poison') return void (await rig.lambda.kill(poisoned));
-    // A batch-mate is still waiting for its answer when the worker dies.
-    if (poisoned === undefined || !rig.lambda.busyPids(path.slice(1)).includes(poisoned)) return { json: { path } };
+  const api = await serve(async ({ path, socket }) => {
+    const sender = senderOf(socket, rig.lambda);
+    if (path === '/poison') return void (await rig.lambda.kill(sender));
+    // A batch-mate is still waiting for its answer when the worker dies, unless that worker has turned the poison away.
+    if (rig.lambda.busyPids('poison').includes(sender)) await sleep(2000);
+    return { json: { path } };
   });
   const rig = await deployJobs({ fetch: jobFor(api.url) }, { skipDelays: true, patienceMs: 100_000 });
   const mates = ['mate-1', 'mate-2'];

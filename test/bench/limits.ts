@@ -1,8 +1,11 @@
-// How often the limiter meets its target, in virtual time, on limits drawn at random: `node test/bench/limits.ts [count] [first seed]`.
+// How often the limiter meets its target, in virtual time, on limits drawn at random:
+// `node test/bench/limits.ts [--distant] [count] [first seed]`.
+import { parseArgs } from 'node:util';
 import { runCase } from '../engine/pace-cases.ts';
 
-const [count = 1600, first = 100_000] = process.argv.slice(2).map(Number);
-const cases = Array.from({ length: count }, (_, at) => runCase(first + at));
+const { values, positionals } = parseArgs({ options: { distant: { type: 'boolean' } }, allowPositionals: true });
+const [count = 1600, first = 100_000] = positionals.map(Number);
+const cases = Array.from({ length: count }, (_, at) => runCase(first + at, values.distant));
 const groups = Map.groupBy(cases, ({ kind, namesWait }) => `${kind}${namesWait ? ', Retry-After' : ''}`);
 console.table(
   [...[...groups].sort(([a], [b]) => a.localeCompare(b)), ['all', cases] as const].map(([limit, same]) => ({

@@ -7,7 +7,6 @@ import { type Api, atOnce, bucket, fixedWindow, type Model, runModel, slidingWin
 const answer = (kind: Answer['kind'], rest?: Partial<Answer>): Answer => ({
   kind,
   record: '',
-  isRepeat: false,
   waitMs: 0,
   quotas: [],
   ...rest,
@@ -175,6 +174,30 @@ test.each([
   }
 });
 
+test.each([
+  { most: 4, roundTripMs: 0, networkMs: 60 },
+  { most: 10, roundTripMs: 40, networkMs: 40 },
+])('finds a limit of $most at once, though requests overtake each other on a long way', ({ most, ...way }) => {
+  const idealMs = (1000 * (100 + way.roundTripMs + way.networkMs / 2)) / most;
+  for (let seed = 1; seed <= 5; seed++)
+    expectNearIdeal({ ...way, api: atOnce(most), records: 1000, concurrency: 32, jitter: 0.3, seed }, idealMs);
+});
+
+test('repeats that are refused behind the first repeats are load, and leave the limit standing', () => {
+  const limiter = new Limiter({ perSecond: 100 });
+  const refuse = (record: number, now: number, isRepeat: boolean) =>
+    limiter.answer(limiter.send(now, isRepeat), now + 1, answer('refused', { record: `${record}` }));
+  const records = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
+  const first = limiter.send(0, false);
+  for (const record of records) refuse(record, 0, false);
+  limiter.answer(first, 100, answer('accepted'));
+  for (let now = 100; now < 500; now += 100) limiter.answer(limiter.send(now, false), now + 100, answer('accepted'));
+
+  for (const _ of records.splice(0, 4)) limiter.send(500, true);
+  expect(records.map((record) => refuse(record, 510, true))).toEqual(records.map(() => true));
+  expect(limiter.save()).toBeDefined();
+});
+
 test('an API that refuses everything gets the usual tries and few more', () => {
   const { failed, sent } = runModel({ api: () => false, records: 100 });
   expect(failed).toBe(100);
@@ -183,8 +206,8 @@ test('an API that refuses everything gets the usual tries and few more', () => {
 
 test('load shows at the eighth record, and never from failures', () => {
   const limiter = new Limiter();
-  const stamps = Array.from({ length: 30 }, () => limiter.send(0));
-  limiter.answer(limiter.send(0), 1, answer('accepted'));
+  const stamps = Array.from({ length: 30 }, () => limiter.send(0, false));
+  limiter.answer(limiter.send(0, false), 1, answer('accepted'));
   for (const stamp of stamps.slice(20)) expect(limiter.answer(stamp, 1, answer('failed'))).toBe(false);
   expect(limiter.limit).toBe(Infinity);
   const isLoad = stamps
@@ -258,7 +281,7 @@ describe('quotas', () => {
 
   test('the next lease waits for the reset too', () => {
     const limiter = new Limiter();
-    limiter.answer(limiter.send(0), 0, answer('accepted', { quotas: [{ remaining: 0, resetMs: 5000 }] }));
+    limiter.answer(limiter.send(0, false), 0, answer('accepted', { quotas: [{ remaining: 0, resetMs: 5000 }] }));
     const next = new Limiter(limiter.save());
     expect(next.readyAt(1)).toBe(5000);
     expect(next.describe(1)).toBe('has no requests left until 00:00:05 UTC');

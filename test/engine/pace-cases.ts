@@ -22,7 +22,8 @@ export function windowFromFirst(most: number, ms: number): Api {
   };
 }
 
-export function caseFrom(seed: number) {
+/** A distant API is 10 to 80 ms away, and a request may take two fifths longer than that. */
+export function caseFrom(seed: number, isDistant = false) {
   const { between, pick, chance } = randomFrom(seed, 'pace case');
   const spread = (least: number, most: number) => Math.round(least * (most / least) ** (between(0, 1000) / 1000));
   for (;;) {
@@ -32,8 +33,9 @@ export function caseFrom(seed: number) {
     const count = spread(1, 50);
     const usualMs = kind.endsWith('window') ? pick(1000, 1000, 1000, 2000, 5000, 10_000) : 1000;
     const windowMs = kind === 'odd window' ? pick(1000, 1000, 3000, 4000, 6000) : usualMs;
-    const networkMs = pick(0.5, 1, 2, 5);
-    const perSecond = isCount ? (count * 1000) / (latencyMs + networkMs / 2) : spread(2, 300);
+    const roundTripMs = isDistant ? pick(10, 20, 40, 80) : 0;
+    const networkMs = isDistant ? roundTripMs * pick(0.05, 0.2, 0.4) : pick(0.5, 1, 2, 5);
+    const perSecond = isCount ? (count * 1000) / (latencyMs + roundTripMs + networkMs / 2) : spread(2, 300);
     const burst = kind === 'no burst' ? 1 : Math.max(2, Math.round(perSecond * pick(0.1, 0.2, 0.5, 1, 2)));
     const phase = between(0, 999) / 1000;
     const later = kind === 'changing' ? pick(0.33, 0.5, 2, 3) : 1;
@@ -62,11 +64,12 @@ export function caseFrom(seed: number) {
       latencyMs,
       jitter: pick(0, 0.1, 0.2, 0.5),
       networkMs,
+      roundTripMs,
       isRefusalSlow: chance(0.2),
       waitMs: !namesWait ? 0 : kind === 'fixed window' ? untilWindowEnds : 1000,
       seed,
     };
-    const holdsBack = Math.max(perSecond, laterRate) < (0.95 * concurrency * 1000) / latencyMs;
+    const holdsBack = Math.max(perSecond, laterRate) < (0.95 * concurrency * 1000) / (latencyMs + roundTripMs);
     // A run starts at `concurrency`, so in a shorter one those first refusals alone would miss the target.
     if (!holdsBack || records < 15 * concurrency || records > 20_000 || seconds * 1000 < 3 * windowMs) continue;
     // With no burst, requests must be further apart than the limit by as much as their delays on the way differ.
@@ -77,8 +80,8 @@ export function caseFrom(seed: number) {
 }
 
 /** The target: within 1.25 times the ideal, no record fails, and at most one request in ten is refused. */
-export function runCase(seed: number) {
-  const { facts, model } = caseFrom(seed);
+export function runCase(seed: number, isDistant = false) {
+  const { facts, model } = caseFrom(seed, isDistant);
   const { ms, sent, refused, failed } = runModel(model);
   const [ratio, shareRefused] = [ms / (1000 * facts.seconds), refused / sent];
   return { ...facts, ratio, shareRefused, failed, isMet: ratio <= 1.25 && shareRefused <= 0.1 && failed === 0 };

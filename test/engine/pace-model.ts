@@ -51,6 +51,8 @@ export interface Model {
   jitter?: number;
   /** A request takes up to this long to arrive, so some overtake others. */
   networkMs?: number;
+  /** The rest of the way there and back, during which the API doesn't count a request as open. */
+  roundTripMs?: number;
   isRefusalSlow?: boolean;
   /** The wait that each refusal names. */
   waitMs?: number | ((now: number) => number);
@@ -60,7 +62,15 @@ export interface Model {
 }
 
 export function runModel(model: Model) {
-  const { api, records, concurrency = 16, latencyMs = 100, jitter = 0, limiter = new Limiter() } = model;
+  const {
+    api,
+    records,
+    concurrency = 16,
+    latencyMs = 100,
+    jitter = 0,
+    roundTripMs = 0,
+    limiter = new Limiter(),
+  } = model;
   const random = randomFrom(model.seed ?? 1, 'latency');
   const events: { at: number; act: () => void }[] = [];
   const schedule = (at: number, act: () => void) =>
@@ -74,7 +84,7 @@ export function runModel(model: Model) {
     const until = repeat ? limiter.repeatsWaitUntil(now) : 0;
     if (repeat && until > 0) return void schedule(until, () => due.push(repeat));
     const task = repeat ?? { id: started++, free: 0, retries: 0 };
-    const stamp = limiter.send(now);
+    const stamp = limiter.send(now, repeat !== undefined);
     inFlight++;
     result.sent++;
     if (model.networkMs) schedule(now + (model.networkMs * random.between(0, 1000)) / 1000, () => arrive(task, stamp));
@@ -86,12 +96,11 @@ export function runModel(model: Model) {
     const verdict = api(now, endsAt, task.id);
     const { isAccepted, quotas } = typeof verdict === 'boolean' ? { isAccepted: verdict, quotas: [] } : verdict;
     const waitMs = typeof model.waitMs === 'function' ? model.waitMs(now) : (model.waitMs ?? 0);
-    schedule(isAccepted || model.isRefusalSlow ? endsAt : now + 1, () => {
+    schedule((isAccepted || model.isRefusalSlow ? endsAt : now + 1) + roundTripMs, () => {
       inFlight--;
       const isLoad = limiter.answer(stamp, now, {
         kind: isAccepted ? 'accepted' : 'refused',
         record: String(task.id),
-        isRepeat: task.free + task.retries > 0,
         waitMs: isAccepted ? 0 : waitMs,
         quotas,
       });

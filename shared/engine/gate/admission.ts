@@ -116,7 +116,7 @@ export class Admission {
 
   /** Counts the request as in flight. */
   send(ticket: Ticket, { limiter, origin }: Destination): void {
-    ticket.stamp = limiter.send(this.#clock.now());
+    ticket.stamp = limiter.send(this.#clock.now(), ticket.task.firstTriedAt !== undefined);
     origin.breaker.begin(ticket.isProbe);
   }
 
@@ -146,7 +146,6 @@ export class Admission {
       // An outage's 503s say nothing of the load that the API takes when it is up.
       kind: isRateLimited || (isRefused && !isProbe) ? 'refused' : hasFailed ? 'failed' : 'accepted',
       record: isRefused || task.firstTriedAt !== undefined ? placeOf(task).join('/') : '',
-      isRepeat: task.firstTriedAt !== undefined,
       waitMs,
       isExact: retry.isExact,
       quotas: reply ? quotasIn(reply.headers, now, exchange.sentAt) : [],

@@ -11,7 +11,7 @@ function answers(waitMs = 0, seesAll = true) {
     seen.add(record);
     return { record: `${record}`, isRepeat, waitMs };
   }
-  const accept = (record: number) => blame.accept(tryOf(record), { sentAt: ++now, endedAt: ++now });
+  const accept = (record: number) => blame.accept(`${record}`, { ...tryOf(record), sentAt: ++now, endedAt: ++now });
   const refuse = (record: number) => blame.refuse(tryOf(record), ++now, true);
   accept(-1);
   accept(-1);

@@ -14,9 +14,13 @@ const LEAST_STRETCH = 8;
 const REPEATS_FOR_GROUP = 5;
 const MOST_RECORDS = 4096;
 
-interface Try {
+export type Cause = 'load' | 'record' | 'either';
+
+interface Refusal {
   record: string;
   isRepeat: boolean;
+  /** A repeat that was sent before it is still in flight. */
+  isBehindRepeat?: boolean;
   waitMs: number;
 }
 
@@ -53,7 +57,8 @@ export class Blame {
     this.#seesAll = seesAll;
   }
 
-  accept({ record, isRepeat }: Try, stamp: { sentAt: number; endedAt: number }): void {
+  accept(record: string, stamp: { sentAt: number; endedAt: number; isRepeat: boolean }): void {
+    const { isRepeat } = stamp;
     this.#accepted[isRepeat ? 'repeat' : 'first']++;
     if (!this.#groups) return;
     if (isRepeat) this.#clear(this.#groups, record, stamp);
@@ -81,7 +86,9 @@ export class Blame {
   }
 
   /** What a refusal is down to. `isSlowed`: the API has shown that it has a limit. */
-  refuse({ record, isRepeat, waitMs }: Try, now: number, isSlowed: boolean): 'load' | 'record' | 'either' {
+  refuse({ record, isRepeat, isBehindRepeat, waitMs }: Refusal, now: number, isSlowed: boolean): Cause {
+    // Refusals come sooner than answers, so the first repeats may yet be accepted, and may be what took the room.
+    if (isBehindRepeat && isSlowed && this.#accepted.repeat === 0 && !this.#areAllBlamed) return 'load';
     // After several refusals or a wait, those that were already in flight show nothing: they may have been the load.
     const firstsSince = ({ records, since }: Group): number =>
       this.#firsts.filter(({ sentAt, endedAt }) => (records.length > 1 || waitMs > 0 ? sentAt : endedAt) >= since)

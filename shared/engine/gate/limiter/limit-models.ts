@@ -16,6 +16,8 @@ export interface Traffic {
   knownUntil: number;
   /** By how much the delays on the way to the server may differ. */
   lagMs: number;
+  /** The most that the way there and back may take. */
+  roundTripMs: number;
   latencyMs: number;
 }
 
@@ -64,15 +66,15 @@ const ratePrior = (perSecond: number): number => logNormal(perSecond, 20, 8);
 /** A window's limit is chosen by a person, and so is mostly a round number. This is 1 on average. */
 const roundness = (most: number): number => (most < 10 ? 1 : most % 10 === 0 ? 5 : most % 5 === 0 ? 1.8 : 0.4);
 
-/** The load is the requests in flight. The server may be done with one a little before its answer comes. */
+/** The load is the requests that the server has open. It may be done with those that are answered within a round trip. */
 export const AT_ONCE: LimitModel = {
   rateAt: (most, { latencyMs }) => (most * SECOND) / latencyMs,
   prior: (most) => (SHARES.atOnce * logNormal(most, 6, 4)) / most,
-  replay({ stamps, from, lagMs }, note) {
+  replay({ stamps, from, roundTripMs }, note) {
     let open: number[] = [];
     for (const [at, { sentAt, endedAt, refusal }] of stamps.entries()) {
       open = open.filter((end) => end > sentAt);
-      if (at >= from) note(at, open.filter((end) => end > sentAt + lagMs).length, open.length);
+      if (at >= from) note(at, open.filter((end) => end > sentAt + roundTripMs).length, open.length);
       if (!refusal) open.push(endedAt);
     }
   },

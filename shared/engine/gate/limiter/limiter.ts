@@ -1,11 +1,19 @@
 // Says when requests may go to one origin. Nothing is held back until load shows, or a quota runs low.
 import { SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
-import { Blame } from './blame.ts';
+import { Blame, type Cause } from './blame.ts';
 import { type OtherLanes, type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import { PaceSearch } from './pace-search.ts';
 import { Quotas } from './quota.ts';
-import { type Pace, recordsRefused, refusedSinceAccepted, type Stamp, shareRefused } from './stamps.ts';
+import {
+  isBehindRepeat,
+  newRecordsRefused,
+  type Pace,
+  recordsRefused,
+  refusedSinceAccepted,
+  type Stamp,
+  shareRefused,
+} from './stamps.ts';
 import { LONGEST_STREAK_MS, REFUSALS_FOR_STREAK, Streak } from './streak.ts';
 
 type PaceControlClass = new (pace: Pace) => PaceControl;
@@ -15,8 +23,6 @@ export interface Answer {
   kind: 'accepted' | 'refused' | 'failed';
   /** Tells records (and children) apart. Only read for a refusal or a repeat. */
   record: string;
-  /** This task has been refused or has failed before. */
-  isRepeat: boolean;
   /** The wait that a refusal named. The gate itself holds everything for that long after a 429. */
   waitMs: number;
   quotas: Quota[];
@@ -132,7 +138,7 @@ export class Limiter {
   }
 
   /** Counts a request as in flight. */
-  send(now: number): Stamp {
+  send(now: number, isRepeat: boolean): Stamp {
     this.#areWaitsFree ||= now > this.#midWait.from && now < this.#midWait.to;
     // After a wait that the server named, there is no need to find out whether it is ready.
     if (this.#cycle?.waitMs && !this.#streak) this.#fallIfSettled(now);
@@ -145,7 +151,7 @@ export class Limiter {
       this.#nextAt = Math.max(this.#nextAt, now - slackMs) + gapMs;
     }
     this.#streak?.noteTry(now, gapMs, shareRefused(this.#stamps));
-    const stamp = { sentAt: now, endedAt: Infinity, refusal: undefined };
+    const stamp = { sentAt: now, isRepeat, endedAt: Infinity, refusal: undefined };
     if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS)
       this.#knownSince = (this.#stamps.splice(0, KEPT_STAMPS).at(-1) as Stamp).sentAt;
     return stamp;
@@ -154,15 +160,14 @@ export class Limiter {
   /** Gives true for a refusal that is down to load, which then uses up no retry. */
   answer(stamp: Stamp, now: number, answer: Answer): boolean {
     const { kind, record } = answer;
-    const isSlowed = this.#control.isLimited || this.isOverloaded;
-    const cause = kind === 'refused' ? this.#blame.refuse(answer, now, isSlowed) : undefined;
+    const cause = kind === 'refused' ? this.#causeOf(stamp, now, answer) : undefined;
     if (kind === 'accepted' || cause === 'load') this.#end(stamp, now);
     else this.cancel(stamp);
     this.#quotas.hear(answer.quotas, stamp.sentAt, now);
     if (kind === 'accepted') {
-      this.#blame.accept(answer, stamp);
+      this.#blame.accept(record, stamp);
       this.#acceptedAt = now;
-      this.#accept(stamp, now, answer.isRepeat);
+      this.#accept(stamp, now);
     }
     if (!cause) return false;
     if (cause === 'load') this.#refuse(stamp, now, answer);
@@ -172,6 +177,12 @@ export class Limiter {
       this.#forgetSuspects(record);
     }
     return (cause !== 'record' || this.#streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now);
+  }
+
+  #causeOf(stamp: Stamp, now: number, { record, waitMs }: Answer): Cause {
+    const { isRepeat } = stamp;
+    const refusal = { record, waitMs, isRepeat, isBehindRepeat: isRepeat && isBehindRepeat(stamp, this.#stamps) };
+    return this.#blame.refuse(refusal, now, this.#control.isLimited || this.isOverloaded);
   }
 
   /** If a run of records turns out to be refused for themselves, what was learned from them is wrong. */
@@ -243,7 +254,7 @@ export class Limiter {
     if (overload && stamp.sentAt <= overload.at) overload.awaited--;
   }
 
-  #accept({ sentAt }: Stamp, now: number, isRepeat: boolean): void {
+  #accept({ sentAt, isRepeat }: Stamp, now: number): void {
     this.#control.countAccepted(now - sentAt);
     const streak = this.#streak;
     if (streak && sentAt < streak.since) return;
@@ -263,13 +274,13 @@ export class Limiter {
     else if (streak || cycle.waitMs === 0) this.#fallIfSettled(now);
   }
 
-  #refuse(stamp: Stamp, now: number, { record, isRepeat, waitMs, isExact }: Answer): void {
-    stamp.refusal = { record, isRepeat, pace: this.#control.pace };
+  #refuse(stamp: Stamp, now: number, { record, waitMs, isExact }: Answer): void {
+    stamp.refusal = { record, pace: this.#control.pace };
     const stamps = this.#stamps;
     const end = stamps.lastIndexOf(stamp) + 1;
     if (!this.#hasLoadShown) {
       const close = stamps.slice(Math.max(0, end - CLOSE_REQUESTS), end + RECENT_REQUESTS);
-      this.#hasLoadShown = recordsRefused(close.filter(({ refusal }) => !refusal?.isRepeat)) >= RECORDS_FOR_LOAD;
+      this.#hasLoadShown = newRecordsRefused(close) >= RECORDS_FOR_LOAD;
     }
     const cycle = this.#cycle;
     if (!cycle || stamp.sentAt < cycle.startedAt || this.#quotas.spentUntil > now) return;
@@ -287,7 +298,7 @@ export class Limiter {
     const { overload } = cycle;
     if (overload) {
       overload.limit = Math.max(1, overload.limit - 1);
-      if (overload.doubtUntil && !isRepeat) {
+      if (overload.doubtUntil && !stamp.isRepeat) {
         overload.doubtUntil = 0;
         this.#fallIfSettled(now);
         return;

@@ -1,5 +1,5 @@
 // What the limiter needs of a way to choose the pace for one origin.
-import { type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
+import { newRecordsRefused, type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
 
 /** A cycle that has ended. */
 export interface Overload {
@@ -81,7 +81,7 @@ export abstract class PaceControl {
     if (this.isLimited) return costsWait || refused > byChance + Number(this.isStaying);
     if (byChance > 0)
       return refused > byChance + 3 * Math.sqrt(byChance) || shareRefused(recent) * recent.length > RECENT_REQUESTS / 2;
-    if (costsWait) return recordsRefused(stamps.filter(({ refusal }) => !refusal?.isRepeat)) >= 3;
+    if (costsWait) return newRecordsRefused(stamps) >= 3;
     return hasLoadShown && refused > RECENT_REQUESTS / 10;
   }
 }

@@ -201,6 +201,7 @@ export class PaceSearch extends PaceControl {
       knownSince,
       knownUntil: now - 2 * this.#refusalMs,
       lagMs: Math.min(this.#refusalMs, MOST_LAG_MS),
+      roundTripMs: this.#refusalMs,
       latencyMs: Math.max(1, this.latencyMs),
     };
   }

@@ -10,15 +10,25 @@ export interface Pace {
 /** One request, from when it is sent. Lists of them are in the order sent. */
 export interface Stamp {
   readonly sentAt: number;
+  /** Its task has been refused or has failed before. */
+  readonly isRepeat: boolean;
   /** Infinity while it is in flight. */
   endedAt: number;
   /** `pace` is the one at which it was refused. */
-  refusal: { record: string; isRepeat: boolean; pace: Pace } | undefined;
+  refusal: { record: string; pace: Pace } | undefined;
 }
 
 /** A record that is refused again and again may be the cause itself, so each counts once. */
 export const recordsRefused = (stamps: Stamp[]): number =>
   new Set(stamps.flatMap(({ refusal }) => refusal?.record ?? [])).size;
+
+/** Of those whose first try is among these. */
+export const newRecordsRefused = (stamps: Stamp[]): number =>
+  recordsRefused(stamps.filter(({ isRepeat }) => !isRepeat));
+
+/** Whether a repeat that was sent before this request is still in flight. */
+export const isBehindRepeat = (stamp: Stamp, stamps: Stamp[]): boolean =>
+  stamps.find((each) => each === stamp || (each.isRepeat && each.endedAt === Infinity)) !== stamp;
 
 export const shareRefused = (stamps: Stamp[]): number => stamps.filter(({ refusal }) => refusal).length / stamps.length;
 

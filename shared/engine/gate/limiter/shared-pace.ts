@@ -66,6 +66,18 @@ interface Refused {
   isScattered: boolean;
 }
 
+/** From one fall to the next. */
+interface Cycle {
+  ms: number;
+  accepted: number;
+  /** The wait that ended it. */
+  waitMs: number;
+  /** The fall that began it was not enough. */
+  isAgain: boolean;
+  /** The same, of the cycle before. */
+  wasAgain: boolean;
+}
+
 const NONE_REFUSED: Refused = { share: 0, noise: 0, count: 0, requests: 0, first: 1, isScattered: false };
 
 export class SharedPace extends PaceControl {
@@ -141,45 +153,57 @@ export class SharedPace extends PaceControl {
     if (atOnce) this.pace = { atOnce: Math.max(atOnce * times, (LEAST_RATE * this.latencyMs) / SECOND) };
   }
 
-  #fall(now: number, waitMs: number, { share: refused, noise, count, requests, first, isScattered }: Refused): void {
-    this.#loneFalls = count === 1 ? this.#loneFalls + 1 : 0;
-    const [last, growth, hasWait] = [this.#last, this.#growth, waitMs > 0];
-    const [ms, accepted] = [now - last.at, this.accepted - last.accepted];
-    const isAgain = hasWait ? ms < AGAIN.waits * waitMs && growth === GROWTH.least : accepted < AGAIN.requests;
+  #fall(now: number, waitMs: number, refused: Refused): void {
+    const last = this.#last;
+    const [ms, accepted, hasWait] = [now - last.at, this.accepted - last.accepted, waitMs > 0];
+    const isAgain = hasWait ? ms < AGAIN.waits * waitMs && this.#growth === GROWTH.least : accepted < AGAIN.requests;
+    const cycle = { ms, accepted, waitMs, isAgain, wasAgain: last.isAgain };
     this.#last = { at: now, accepted: this.accepted, waitMs, isAgain };
-    if (!isScattered) this.#fallsToTrial = Infinity;
+    this.#loneFalls = refused.count === 1 ? this.#loneFalls + 1 : 0;
+    if (!refused.isScattered) this.#fallsToTrial = Infinity;
     else this.#fallsToTrial = this.isLimited ? this.#fallsToTrial - 1 : FALLS_BEFORE_TRIAL;
-    if (!this.isLimited) {
-      this.pace = { atOnce: first };
-      this.#isUntried = refused === 0;
-      // If few were refused, the full pace got this much through in spite of the waits. No slower pace can do better.
-      const got = (Math.min(accepted, RECENT_REQUESTS) * this.latencyMs) / (this.latencyMs + waitMs);
-      this.#leastOfUse = Math.max(first / FALLS_BY_CHANCE, hasWait && refused < MOST_NOISE / 2 ? 0.75 * got : 0);
-      [this.noise, this.#growth, this.#risesAt] = [0, hasWait ? GROWTH.most : GROWTH.first, now];
-      return;
-    }
+    if (this.isLimited) this.#slowDown(now, cycle, refused);
+    else this.#setFirstLimit(now, cycle, refused);
+  }
 
-    // Under a window or a slow bucket, a pace that is far too high spends most of its time waiting.
-    const used = (accepted * this.gapMs) / ms;
-    const isIdle = hasWait
-      ? isAgain && last.isAgain && used < FAR_OVER.paceWithWait
-      : count >= REFUSALS_FOR_STREAK &&
-        ms > Math.max(FAR_OVER.leastMs, FAR_OVER.leastLatencies * this.latencyMs) &&
-        used < FAR_OVER.pace * (1 - refused);
-    const isFarOver = isIdle || 1 - refused < FAR_OVER.requests;
+  #setFirstLimit(now: number, { accepted, waitMs }: Cycle, { share, first }: Refused): void {
+    this.pace = { atOnce: first };
+    this.#isUntried = share === 0;
+    // If few were refused, the full pace got this much through in spite of the waits. No slower pace can do better.
+    const got = (Math.min(accepted, RECENT_REQUESTS) * this.latencyMs) / (this.latencyMs + waitMs);
+    this.#leastOfUse = Math.max(first / FALLS_BY_CHANCE, waitMs > 0 && share < MOST_NOISE / 2 ? 0.75 * got : 0);
+    [this.noise, this.#growth, this.#risesAt] = [0, waitMs > 0 ? GROWTH.most : GROWTH.first, now];
+  }
+
+  #slowDown(now: number, cycle: Cycle, refused: Refused): void {
+    const { waitMs } = cycle;
+    const used = (cycle.accepted * this.gapMs) / cycle.ms;
+    const isIdle = this.#wasIdle(used, cycle, refused);
+    const isFarOver = isIdle || 1 - refused.share < FAR_OVER.requests;
     const usual = now < this.#risesAt ? FALL.inStay : FALL.usual;
-    const share = isIdle ? Math.max(FALL.least, 1.2 * used) : isAgain || isFarOver ? FALL.again : usual;
+    const share = isIdle ? Math.max(FALL.least, 1.2 * used) : cycle.isAgain || isFarOver ? FALL.again : usual;
     // It takes one refusal to find the limit, and a short cycle tells little.
-    const most = Math.max(FALL.least, 1 - Math.max(0, count - 1) / (requests + SHORT_CYCLE));
-    this.#scale(Math.min(share, most, Math.exp(-growth * (hasWait ? OVERSHOOT.withWait : OVERSHOOT.usual))));
-    this.#growth = Math.max(GROWTH.least, hasWait ? GROWTH.shareLeft * growth : 0);
+    const most = Math.max(FALL.least, 1 - Math.max(0, refused.count - 1) / (refused.requests + SHORT_CYCLE));
+    this.#scale(Math.min(share, most, Math.exp(-this.#growth * (waitMs > 0 ? OVERSHOOT.withWait : OVERSHOOT.usual))));
+    this.#growth = Math.max(GROWTH.least, waitMs > 0 ? GROWTH.shareLeft * this.#growth : 0);
     if (now >= this.#risesAt) this.#risesAt = now + (this.#growth > GROWTH.least ? 0 : STAY_WAITS * waitMs);
 
     const { atOnce = 0 } = this.pace;
+    const triesFullPace = this.#mayBeChance(atOnce, cycle, refused) || this.#fallsToTrial === 0;
+    this.#leastOfUse = Math.max(atOnce / FALLS_BY_CHANCE, isFarOver && refused.share > 0 ? 0 : this.#leastOfUse);
+    if (triesFullPace) [this.pace, this.noise] = [{}, Math.max(refused.noise, 1 / RECENT_REQUESTS)];
+  }
+
+  /** Under a window or a slow bucket, a pace that is far too high spends most of its time waiting. `used` is its share that got through. */
+  #wasIdle(used: number, { ms, waitMs, isAgain, wasAgain }: Cycle, { count, share }: Refused): boolean {
+    if (waitMs > 0) return isAgain && wasAgain && used < FAR_OVER.paceWithWait;
+    const isLong = ms > Math.max(FAR_OVER.leastMs, FAR_OVER.leastLatencies * this.latencyMs);
+    return isLong && count >= REFUSALS_FOR_STREAK && used < FAR_OVER.pace * (1 - share);
+  }
+
+  #mayBeChance(atOnce: number, { wasAgain }: Cycle, { share }: Refused): boolean {
     // A lane that began slowly for the others' sake has yet to find out what its full pace would get.
-    const isWorthTrying = this.#isUntried && last.isAgain && this.accepted > RECENT_REQUESTS && refused > LEAST_NOISE;
-    const isChance = refused > 0 && refused < MOST_NOISE && (atOnce < this.#leastOfUse || isWorthTrying);
-    this.#leastOfUse = Math.max(atOnce / FALLS_BY_CHANCE, isFarOver && refused > 0 ? 0 : this.#leastOfUse);
-    if (isChance || this.#fallsToTrial === 0) [this.pace, this.noise] = [{}, Math.max(noise, 1 / RECENT_REQUESTS)];
+    const isWorthTrying = this.#isUntried && wasAgain && this.accepted > RECENT_REQUESTS && share > LEAST_NOISE;
+    return share > 0 && share < MOST_NOISE && (atOnce < this.#leastOfUse || isWorthTrying);
   }
 }

@@ -14,13 +14,9 @@ const LEAST_STRETCH = 8;
 const REPEATS_FOR_GROUP = 5;
 const MOST_RECORDS = 4096;
 
-export type Cause = 'load' | 'record' | 'either';
-
 interface Refusal {
   record: string;
   isRepeat: boolean;
-  /** A repeat that was sent before it is still in flight. */
-  isBehindRepeat?: boolean;
   waitMs: number;
 }
 
@@ -86,9 +82,7 @@ export class Blame {
   }
 
   /** What a refusal is down to. `isSlowed`: the API has shown that it has a limit. */
-  refuse({ record, isRepeat, isBehindRepeat, waitMs }: Refusal, now: number, isSlowed: boolean): Cause {
-    // Refusals come sooner than answers, so the first repeats may yet be accepted, and may be what took the room.
-    if (isBehindRepeat && isSlowed && this.#accepted.repeat === 0 && !this.#areAllBlamed) return 'load';
+  refuse({ record, isRepeat, waitMs }: Refusal, now: number, isSlowed: boolean): 'load' | 'record' | 'either' {
     // After several refusals or a wait, those that were already in flight show nothing: they may have been the load.
     const firstsSince = ({ records, since }: Group): number =>
       this.#firsts.filter(({ sentAt, endedAt }) => (records.length > 1 || waitMs > 0 ? sentAt : endedAt) >= since)

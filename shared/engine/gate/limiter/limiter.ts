@@ -1,12 +1,12 @@
 // Says when requests may go to one origin. Nothing is held back until load shows, or a quota runs low.
 import { SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
-import { Blame, type Cause } from './blame.ts';
+import { Blame } from './blame.ts';
 import { type OtherLanes, type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import { PaceSearch } from './pace-search.ts';
 import { Quotas } from './quota.ts';
 import {
-  isBehindRepeat,
+  hasRepeatInFlight,
   newRecordsRefused,
   type Pace,
   recordsRefused,
@@ -159,8 +159,10 @@ export class Limiter {
 
   /** Gives true for a refusal that is down to load, which then uses up no retry. */
   answer(stamp: Stamp, now: number, answer: Answer): boolean {
-    const { kind, record } = answer;
-    const cause = kind === 'refused' ? this.#causeOf(stamp, now, answer) : undefined;
+    const { kind, record, waitMs } = answer;
+    const isSlowed = this.#control.isLimited || this.isOverloaded;
+    const cause =
+      kind === 'refused' ? this.#blame.refuse({ record, waitMs, isRepeat: stamp.isRepeat }, now, isSlowed) : undefined;
     if (kind === 'accepted' || cause === 'load') this.#end(stamp, now);
     else this.cancel(stamp);
     this.#quotas.hear(answer.quotas, stamp.sentAt, now);
@@ -174,15 +176,11 @@ export class Limiter {
     else {
       // A request that says nothing of the load takes none of the pace either.
       this.#nextAt -= this.#control.gapMs;
-      this.#forgetSuspects(record);
+      // Refusals come sooner than answers, so an earlier repeat may yet be accepted, and clear its group.
+      if (!hasRepeatInFlight(this.#stamps, now - 2 * this.#control.latencyMs, stamp.sentAt))
+        this.#forgetSuspects(record);
     }
     return (cause !== 'record' || this.#streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now);
-  }
-
-  #causeOf(stamp: Stamp, now: number, { record, waitMs }: Answer): Cause {
-    const { isRepeat } = stamp;
-    const refusal = { record, waitMs, isRepeat, isBehindRepeat: isRepeat && isBehindRepeat(stamp, this.#stamps) };
-    return this.#blame.refuse(refusal, now, this.#control.isLimited || this.isOverloaded);
   }
 
   /** If a run of records turns out to be refused for themselves, what was learned from them is wrong. */

@@ -26,9 +26,9 @@ export const recordsRefused = (stamps: Stamp[]): number =>
 export const newRecordsRefused = (stamps: Stamp[]): number =>
   recordsRefused(stamps.filter(({ isRepeat }) => !isRepeat));
 
-/** Whether a repeat that was sent before this request is still in flight. */
-export const isBehindRepeat = (stamp: Stamp, stamps: Stamp[]): boolean =>
-  stamps.find((each) => each === stamp || (each.isRepeat && each.endedAt === Infinity)) !== stamp;
+/** Among those sent from `from` until `to`. */
+export const hasRepeatInFlight = (stamps: Stamp[], from: number, to: number): boolean =>
+  stamps.some(({ isRepeat, sentAt, endedAt }) => isRepeat && endedAt === Infinity && sentAt >= from && sentAt < to);
 
 export const shareRefused = (stamps: Stamp[]): number => stamps.filter(({ refusal }) => refusal).length / stamps.length;
 

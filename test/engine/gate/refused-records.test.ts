@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { type Api, atOnce, bucket } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
+import { runWithRefusedShare } from './scattered-records.ts';
 
 const GOOD = 1000;
 
@@ -33,4 +34,11 @@ test.each([200, 300])(
 // Here a good record may get through in mid-wait, which starts the wait over.
 test('a stretch that ends about where a lane stops looking ahead costs at most two waits', async () => {
   expect(await secondsWith(atOnce(4), 300, 150, 8)).toBeLessThan(GOOD / 40 + 240);
+});
+
+test('the retries of one record in five do not pass for a far lower limit', async () => {
+  const runs = [];
+  for (let seed = 1; seed <= 5; seed++) runs.push(await runWithRefusedShare(0.2, seed));
+  expect(runs.map(({ lost }) => lost)).toEqual([0, 0, 0, 0, 0]);
+  expect(runs.map(({ ratio }) => ratio).sort((a, b) => a - b)[2]).toBeLessThan(3);
 });

@@ -176,15 +176,16 @@ export class Limiter {
     else {
       // A request that says nothing of the load takes none of the pace either.
       this.#nextAt -= this.#control.gapMs;
-      // Refusals come sooner than answers, so an earlier repeat may yet be accepted, and clear its group.
-      if (!hasRepeatInFlight(this.#stamps, now - 2 * this.#control.latencyMs, stamp.sentAt))
-        this.#forgetSuspects(record);
+      this.#forgetSuspects(record, stamp, now);
     }
     return (cause !== 'record' || this.#streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now);
   }
 
   /** If a run of records turns out to be refused for themselves, what was learned from them is wrong. */
-  #forgetSuspects(record: string): void {
+  #forgetSuspects(record: string, { sentAt }: Stamp, now: number): void {
+    const { doubtsRepeats, latencyMs } = this.#control;
+    // Refusals come sooner than answers, so an earlier repeat may yet be accepted, and clear its group.
+    if (doubtsRepeats || hasRepeatInFlight(this.#stamps, now - 2 * latencyMs, sentAt)) return;
     const suspects = this.#stamps.filter(
       ({ refusal }) => refusal && this.#blame.areSuspectedTogether(record, refusal.record),
     );

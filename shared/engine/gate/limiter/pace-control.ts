@@ -49,6 +49,11 @@ export abstract class PaceControl {
     return false;
   }
 
+  /** So many records are refused at any pace that most repeats may be theirs. A refused repeat then says nothing of the limit. */
+  get doubtsRepeats(): boolean {
+    return false;
+  }
+
   /** For each accepted request that the pace kept waiting. */
   abstract riseIfDue(sentAt: number): void;
 

@@ -6,10 +6,12 @@ import { SECOND } from '../../../core/units.ts';
 import { type Candidate, Estimate } from './estimate.ts';
 import { LEAST_RATE, type Traffic } from './limit-models.ts';
 import { type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
-import { acceptedRate, type Pace, shareRefused } from './stamps.ts';
+import { acceptedRate, type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
 
 /** Refusals are put down to chance only if their share is within these, and the most is judged on this many requests. */
 const NOISE = { least: 0.01, most: 0.4, requests: 8 };
+/** Above this share of refusals at any pace, only those of first tries count. So many of them in a row are not chance. */
+const NOISY = { share: 0.05, refusedInARow: 5 };
 /** The share of a limit that is used. With no burst, it is lower each time that a pace which seemed safe is refused. */
 const MARGIN = { usual: 0.975, strict: 0.995, leastStrict: 0.85 };
 /** A rate that has risen to this many times what a count lets through is no limit, and the count rises in its place. */
@@ -85,6 +87,16 @@ export class PaceSearch extends PaceControl {
 
   protected override get isStaying(): boolean {
     return this.pace === this.#last.pace && this.#last.agreed > 0;
+  }
+
+  override get doubtsRepeats(): boolean {
+    return this.noise > NOISY.share;
+  }
+
+  override haveRefusalsMounted(stamps: Stamp[], costsWait: boolean, hasLoadShown: boolean): boolean {
+    const firstTries = this.doubtsRepeats ? stamps.filter(({ isRepeat }) => !isRepeat) : [];
+    const isRun = recordsRefused(firstTries.slice(-NOISY.refusedInARow)) === NOISY.refusedInARow;
+    return isRun || super.haveRefusalsMounted(stamps, costsWait, hasLoadShown);
   }
 
   describe(): string | undefined {
@@ -187,7 +199,8 @@ export class PaceSearch extends PaceControl {
     return { range, isSettled: !isRepeat && !wasCount && range >= 1 && (isAgreed || range < RANGE.narrow) };
   }
 
-  #trafficOf({ history: stamps, knownSince, startedAt }: Overload, now: number): Traffic {
+  #trafficOf({ history, knownSince, startedAt }: Overload, now: number): Traffic {
+    const stamps = this.doubtsRepeats ? history.filter(({ refusal, isRepeat }) => !(refusal && isRepeat)) : history;
     const from = stamps.findLastIndex(({ sentAt }) => sentAt < startedAt) + 1;
     const acceptedBefore = [0];
     for (const { refusal } of stamps) acceptedBefore.push((acceptedBefore.at(-1) as number) + (refusal ? 0 : 1));

@@ -133,7 +133,8 @@ export class Admission {
       reply,
       attempt: { task },
     } = exchange;
-    const { stamp, isProbe } = ticket;
+    const { isProbe } = ticket;
+    const stamp = ticket.stamp as Stamp;
     const { breaker } = origin;
     origin.isQuick = exchange.elapsedMs < QUICK_MS;
     const now = this.#clock.now();
@@ -142,10 +143,10 @@ export class Admission {
     // A burst of 503s that is over by the first probe was load.
     const wasOutage = isProbe && (hasFailed || now - (breaker.state.outage?.since ?? now) > SHORTEST_OUTAGE_MS);
     if (wasOutage && !isRateLimited) limiter.forgetOutage(now);
-    const isOverload = limiter.answer(stamp as Stamp, now, {
+    const isOverload = limiter.answer(stamp, now, {
       // An outage's 503s say nothing of the load that the API takes when it is up.
       kind: isRateLimited || (isRefused && !isProbe) ? 'refused' : hasFailed ? 'failed' : 'accepted',
-      record: isRefused || task.firstTriedAt !== undefined ? placeOf(task).join('/') : '',
+      record: isRefused || stamp.isRepeat ? placeOf(task).join('/') : '',
       waitMs,
       isExact: retry.isExact,
       quotas: reply ? quotasIn(reply.headers, now, exchange.sentAt) : [],

@@ -183,13 +183,13 @@ export class Limiter {
 
   /** If a run of records turns out to be refused for themselves, what was learned from them is wrong. */
   #forgetSuspects(record: string, { sentAt }: Stamp, now: number): void {
-    const { doubtsRepeats, latencyMs } = this.#control;
-    // Refusals come sooner than answers, so an earlier repeat may yet be accepted, and clear its group.
-    if (doubtsRepeats || hasRepeatInFlight(this.#stamps, now - 2 * latencyMs, sentAt)) return;
+    if (this.#control.doubtsRepeats) return;
     const suspects = this.#stamps.filter(
       ({ refusal }) => refusal && this.#blame.areSuspectedTogether(record, refusal.record),
     );
-    if (recordsRefused(suspects) >= REFUSALS_FOR_STREAK) this.#forget(suspects);
+    if (recordsRefused(suspects) < REFUSALS_FOR_STREAK) return;
+    // Refusals come sooner than answers, so an earlier repeat may yet be accepted, and clear its group.
+    if (!hasRepeatInFlight(this.#stamps, now - 2 * this.#control.latencyMs, sentAt)) this.#forget(suspects);
   }
 
   /** The latest refusals were the start of an outage. If outages keep coming, they may be a window that is used up. */

@@ -31,6 +31,7 @@ const NOISE = [
   { share: 0.015, prior: 0.015 },
   { share: 0.07, prior: 0.008 },
   { share: 0.2, prior: 0.005 },
+  { share: 0.36, prior: 0.003 },
 ];
 /** The chance of a change between two overloads. It is higher after a surprise. */
 const CHANGE = { usual: 0.02, afterSurprise: 0.4 };
@@ -71,6 +72,14 @@ export class Estimate {
     // A count doesn't rule out a rate beside it, which shows only once its burst is used up.
     const isCount = sum([...(this.#weights.get(AT_ONCE)?.values() ?? [])].flat()) > 0.9;
     return this.isSurprised || isCount ? CHANGE.afterSurprise : CHANGE.usual;
+  }
+
+  /** Like `update`, but with no weight from earlier overloads, so `traffic` may hold their requests too. */
+  startOver(traffic: Traffic): Candidate[] {
+    this.#weights = new Map();
+    const candidates = this.update(traffic);
+    this.isSurprised = false;
+    return candidates;
   }
 
   /** Gives the likely limits, slowest first. */

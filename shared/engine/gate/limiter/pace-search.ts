@@ -6,12 +6,15 @@ import { SECOND } from '../../../core/units.ts';
 import { type Candidate, Estimate } from './estimate.ts';
 import { LEAST_RATE, type Traffic } from './limit-models.ts';
 import { type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
-import { acceptedRate, type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
+import { acceptedRate, type Pace, recordsRefused, type Stamp, shareRefused, withoutRefusedRepeats } from './stamps.ts';
 
 /** Refusals are put down to chance only if their share is within these, and the most is judged on this many requests. */
 const NOISE = { least: 0.01, most: 0.4, requests: 8 };
-/** Above this share of refusals at any pace, only those of first tries count. So many of them in a row are not chance. */
-const NOISY = { share: 0.05, refusedInARow: 5 };
+/**
+ * Above this share of refusals at any pace, only those of first tries count. Neither so many of them in a row is chance,
+ * nor a share above `most`. Short of that, the limit is judged on this many requests.
+ */
+const NOISY = { share: 0.05, refusedInARow: 5, most: 0.6, requests: 300 };
 /** The share of a limit that is used. With no burst, it is lower each time that a pace which seemed safe is refused. */
 const MARGIN = { usual: 0.975, strict: 0.995, leastStrict: 0.85 };
 /** A rate that has risen to this many times what a count lets through is no limit, and the count rises in its place. */
@@ -94,9 +97,11 @@ export class PaceSearch extends PaceControl {
   }
 
   override haveRefusalsMounted(stamps: Stamp[], costsWait: boolean, hasLoadShown: boolean): boolean {
-    const firstTries = this.doubtsRepeats ? stamps.filter(({ isRepeat }) => !isRepeat) : [];
+    if (!this.doubtsRepeats) return super.haveRefusalsMounted(stamps, costsWait, hasLoadShown);
+    if (!costsWait && stamps.at(-1)?.isRepeat) return false;
+    const firstTries = stamps.filter(({ isRepeat }) => !isRepeat);
     const isRun = recordsRefused(firstTries.slice(-NOISY.refusedInARow)) === NOISY.refusedInARow;
-    return isRun || super.haveRefusalsMounted(stamps, costsWait, hasLoadShown);
+    return isRun || super.haveRefusalsMounted(withoutRefusedRepeats(stamps), costsWait, hasLoadShown);
   }
 
   describe(): string | undefined {
@@ -131,10 +136,17 @@ export class PaceSearch extends PaceControl {
     // The first refusals come of starting at `concurrency`, and won't be repeated.
     const refused = this.isLimited ? shareRefused(stamps) * stamps.length : 0;
     this.#estimate ??= new Estimate();
-    const candidates = this.#estimate.update(traffic);
-    const { isSurprised, noise } = this.#estimate;
+    let candidates = this.#estimate.update(traffic);
     const recent = stamps.slice(-RECENT_REQUESTS);
-    const isBeyondChance = shareRefused(recent) > NOISE.most && recent.length >= NOISE.requests;
+    const isBeyondChance =
+      shareRefused(recent) > (this.doubtsRepeats ? NOISY.most : NOISE.most) && recent.length >= NOISE.requests;
+    // One at a time, short cycles that chance has ended each pass for a lower limit. Taken together, they don't.
+    if (this.doubtsRepeats && this.isLimited && !isBeyondChance) {
+      const all = this.#trafficOf(overload, now);
+      const from = Math.max(0, all.stamps.length - NOISY.requests);
+      candidates = this.#estimate.startOver({ ...all, from, lastRefused: -1 });
+    }
+    const { isSurprised, noise } = this.#estimate;
     const seemedSafe = this.#last.agreed > 0 && this.#risenTo === this.#last.pace;
     if (seemedSafe && this.isStrict && this.#strictMargin > MARGIN.leastStrict) this.#strictMargin *= MARGIN.usual;
     else if (isSurprised && noise > NOISE.least && !isBeyondChance) {
@@ -200,7 +212,7 @@ export class PaceSearch extends PaceControl {
   }
 
   #trafficOf({ history, knownSince, startedAt }: Overload, now: number): Traffic {
-    const stamps = this.doubtsRepeats ? history.filter(({ refusal, isRepeat }) => !(refusal && isRepeat)) : history;
+    const stamps = this.doubtsRepeats ? withoutRefusedRepeats(history) : history;
     const from = stamps.findLastIndex(({ sentAt }) => sentAt < startedAt) + 1;
     const acceptedBefore = [0];
     for (const { refusal } of stamps) acceptedBefore.push((acceptedBefore.at(-1) as number) + (refusal ? 0 : 1));

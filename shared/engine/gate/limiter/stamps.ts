@@ -26,6 +26,9 @@ export const recordsRefused = (stamps: Stamp[]): number =>
 export const newRecordsRefused = (stamps: Stamp[]): number =>
   recordsRefused(stamps.filter(({ isRepeat }) => !isRepeat));
 
+export const withoutRefusedRepeats = (stamps: Stamp[]): Stamp[] =>
+  stamps.filter(({ refusal, isRepeat }) => !(refusal && isRepeat));
+
 /** Among those sent from `from` until `to`. */
 export const hasRepeatInFlight = (stamps: Stamp[], from: number, to: number): boolean =>
   stamps.some(({ isRepeat, sentAt, endedAt }) => isRepeat && endedAt === Infinity && sentAt >= from && sentAt < to);

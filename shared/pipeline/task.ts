@@ -137,6 +137,9 @@ export const isFresh = ({ page, retries, excused, polls }: Task): boolean =>
 /** The numbers that tell a page from every other of its run, and put it in order. */
 export const placeOf = ({ index, path = [], page }: Task): number[] => [index, ...path, page];
 
+/** How many of its requests have failed and been repeated. */
+export const triesOf = ({ retries, excused = 0 }: Task): number => retries + excused;
+
 /** Output order. */
 export function byPlace(a: Task, b: Task): number {
   if (a.index !== b.index) return a.index - b.index;

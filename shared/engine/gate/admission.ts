@@ -14,6 +14,8 @@ import { later, type Ticket, type Waits } from './ticket.ts';
 
 const QUICK_MS = 1000;
 const SHORTEST_OUTAGE_MS = 1000;
+/** With the default `retry.delay` that outlasts a minute's window. A job that retries sooner also gives up sooner. */
+const DELAYS_FOR_WINDOW = 62;
 
 export class Admission {
   readonly #destinations: Destinations;
@@ -149,11 +151,12 @@ export class Admission {
       record: isRefused || stamp.isRepeat ? placeOf(task).join('/') : '',
       waitMs,
       isExact: retry.isExact,
+      mostWaitMs: DELAYS_FOR_WINDOW * retry.delay,
       quotas: reply ? quotasIn(reply.headers, now, exchange.sentAt) : [],
     });
     breaker.end(true, isProbe);
     [ticket.stamp, ticket.isProbe] = [undefined, false];
     const isOutage = breaker.note(exchange, retry, isProbe, now);
-    return !retry.isExact && (isOutage || (isOverload && (task.excused ?? 0) < limiter.mostExcused));
+    return !retry.isExact && (isOutage || (isOverload && (task.excused ?? 0) < limiter.mostExcused(now)));
   }
 }

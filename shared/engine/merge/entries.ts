@@ -2,7 +2,7 @@
 import type { Watermark } from '../../pipeline/incremental/watermark.ts';
 import type { WriteNote } from '../../pipeline/incremental/writes.ts';
 import type { Output } from '../../pipeline/outcome.ts';
-import type { Task } from '../../pipeline/task.ts';
+import { type Task, triesOf } from '../../pipeline/task.ts';
 
 /** What an entry holds. It is the last character of the key, so it also orders the entries of one task. */
 const LETTERS = {
@@ -38,7 +38,7 @@ export function placeKey({ index, path, page }: Task): string {
 }
 
 const ownKey = (task: Task, place: string): string =>
-  place + (sortable(0) + sortable(task.polls ?? 0) + sortable(task.retries + (task.excused ?? 0)));
+  place + (sortable(0) + sortable(task.polls ?? 0) + sortable(triesOf(task)));
 
 /** A task's own entries come first, at row 0. Then each row that has children comes just before theirs. */
 export function entriesOf(task: Task, output: Output, hasChildren = false, rerunTask?: Task): string[] {

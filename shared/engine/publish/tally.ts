@@ -1,7 +1,7 @@
 import type { Notice, WindowsAndBatches } from '../../contracts/messages.ts';
 import { mergeFindings, notePaths, type PathFindings } from '../../pipeline/missing-paths.ts';
 import type { Completed, Output } from '../../pipeline/outcome.ts';
-import type { Task } from '../../pipeline/task.ts';
+import { type Task, triesOf } from '../../pipeline/task.ts';
 import { mergePeriods, reasonOf } from './pace-periods.ts';
 import { ANSWERED, addRequest, emptyTimeline, FAILED, mergeTimelines, RETRIED, type Timeline } from './timeline.ts';
 
@@ -115,8 +115,6 @@ export function sumOf(tallies: Partial<Tally>[]): Tally {
   }
   return sum;
 }
-
-const triesOf = ({ retries, excused = 0 }: Task): number => retries + excused;
 
 /** Counts what a task did, `atMs` into its run. How its record ends is for `record-progress.ts`. */
 export function count(tally: Tally, task: Task, outcome: Completed, output: Output, atMs: number): void {

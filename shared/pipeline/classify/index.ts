@@ -11,7 +11,7 @@ import type { TaskContext } from '../context.ts';
 import { reportOf, resultOf, scopeAfter } from '../result.ts';
 import type { RunFacts } from '../scope.ts';
 import type { Answered, Attempt, Decision, DeniedPermit, Exchange, Reading, Release, Verdict } from '../stages.ts';
-import { placeOf } from '../task.ts';
+import { placeOf, triesOf } from '../task.ts';
 import { read } from './read.ts';
 import { backOff, isDoneAlready, isKeyInUse, isRetryable } from './retry-policy.ts';
 import { hasRules, leastWait, retryRule, ruleError, saysExpired, statusError } from './rules.ts';
@@ -96,7 +96,7 @@ async function retry(
   const { retries, firstTriedAt = exchange.sentAt ?? now } = task;
   if (retries >= job.retry.max && !isExcused) return undefined;
   const asked = await leastWait(job, exchange, scope, now);
-  const seed = [run.id, ...placeOf(task), retries + (task.excused ?? 0)].join('/');
+  const seed = [run.id, ...placeOf(task), triesOf(task)].join('/');
   // The gate sees to the pace after an excused failure.
   const usual = backOff(isExcused && !job.retry.hasOwnDelay ? EXCUSED_WAIT : job.retry, retries, seed);
   // A page that was read ahead has been waiting for its turn since it failed.

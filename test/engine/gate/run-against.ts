@@ -14,11 +14,12 @@ export interface Load {
   refusalMs?: number;
   seed?: number;
   mostMs?: number;
+  isCold?: boolean;
 }
 
-/** Gives the time from the first request to the last success. */
+/** Gives the time from the first request to the last success, and to the last request. */
 export async function runAgainst(load: Load) {
-  const { api, records, concurrency, latencyMs = 100, refusal = { status: 429 }, seed = 1, mostMs } = load;
+  const { api, records, concurrency, latencyMs = 100, refusal = { status: 429 }, seed = 1, mostMs, isCold } = load;
   const { between } = randomFrom(seed, 'lanes');
   let [firstAt, lastAt, refused] = [0, 0, 0];
   async function answer({ id, now, sleep }) {
@@ -34,6 +35,17 @@ export async function runAgainst(load: Load) {
   }
   const job = { request: { url: 'https://api.example.com/{{ record.id }}' }, concurrency, output: { row: 'status' } };
   const queueMs = () => between(0, 400);
-  const { summary, requests } = await runVirtually(job, { answer, records: numbered(records), queueMs, mostMs });
-  return { ms: lastAt, shareRefused: refused / requests.length, failed: summary.records.failed };
+  const { summary, requests } = await runVirtually(job, {
+    answer,
+    records: numbered(records),
+    queueMs,
+    mostMs,
+    isCold,
+  });
+  return {
+    endMs: requests.at(-1)!.at,
+    ms: lastAt,
+    shareRefused: refused / requests.length,
+    failed: summary.records.failed,
+  };
 }

@@ -31,7 +31,7 @@ const NOISE = [
   { share: 0.015, prior: 0.015 },
   { share: 0.07, prior: 0.008 },
   { share: 0.2, prior: 0.005 },
-  { share: 0.36, prior: 0.003 },
+  { share: 0.36, prior: 0.0005 },
 ];
 /** The chance of a change between two overloads. It is higher after a surprise. */
 const CHANGE = { usual: 0.02, afterSurprise: 0.4 };
@@ -74,12 +74,15 @@ export class Estimate {
     return this.isSurprised || isCount ? CHANGE.afterSurprise : CHANGE.usual;
   }
 
-  /** Like `update`, but with no weight from earlier overloads, so `traffic` may hold their requests too. */
-  startOver(traffic: Traffic): Candidate[] {
-    this.#weights = new Map();
-    const candidates = this.update(traffic);
+  /**
+   * Gives the likely limits for `traffic` that spans several overloads, so with no weight from those. Its weights are not
+   * kept: over so long, two limits together would pass for noise.
+   */
+  across(traffic: Traffic): Candidate[] {
     this.isSurprised = false;
-    return candidates;
+    const fresh = new Estimate();
+    fresh.#noise = this.#noise;
+    return fresh.update(traffic);
   }
 
   /** Gives the likely limits, slowest first. */

@@ -15,6 +15,7 @@ import {
   shareRefused,
 } from './stamps.ts';
 import { LONGEST_STREAK_MS, REFUSALS_FOR_STREAK, Streak } from './streak.ts';
+import { type WindowState, WindowWait } from './window-wait.ts';
 
 type PaceControlClass = new (pace: Pace) => PaceControl;
 
@@ -28,11 +29,14 @@ export interface Answer {
   quotas: Quota[];
   /** The job counts every try, so nothing is gained by waiting for a window to end. */
   isExact?: boolean;
+  /** The longest that the job would wait for one, if it says. */
+  mostWaitMs?: number;
 }
 
 export interface LimiterState extends Pace {
   /** When a quota that is used up resets. */
   spentUntil?: number;
+  window?: WindowState;
 }
 
 /** Load shows when this many records are refused within `CLOSE_REQUESTS` requests. */
@@ -72,6 +76,7 @@ interface Cycle {
 export class Limiter {
   readonly #quotas = new Quotas();
   readonly #blame: Blame;
+  readonly #window: WindowWait;
   readonly #Control: PaceControlClass;
   #control: PaceControl;
   #hasLoadShown: boolean;
@@ -87,14 +92,14 @@ export class Limiter {
   /** The middle of the last wait that the server named. If a request goes then, such waits hold back no others. */
   #midWait = { from: 0, to: 0 };
   #areWaitsFree = false;
-  #acceptedAt = -Infinity;
   #outageAt = -Infinity;
 
-  constructor({ atOnce, perSecond, spentUntil }: LimiterState = {}, Control: PaceControlClass = PaceSearch) {
+  constructor({ atOnce, perSecond, spentUntil, window }: LimiterState = {}, Control: PaceControlClass = PaceSearch) {
     this.#Control = Control;
     this.#control = new Control({ atOnce, perSecond });
     this.#blame = new Blame(this.#control.seesAll);
-    this.#hasLoadShown = this.#control.isLimited;
+    this.#window = new WindowWait(window);
+    this.#hasLoadShown = this.#control.isLimited || window !== undefined;
     if (spentUntil) this.#quotas.restore(spentUntil);
   }
 
@@ -109,7 +114,8 @@ export class Limiter {
   }
 
   /** A record that is refused this often while others get through is being refused for itself. */
-  get mostExcused(): number {
+  mostExcused(now: number): number {
+    if (this.#window.isOn(now)) return Infinity;
     return this.#control.seesAll ? MOST_EXCUSED.alone : MOST_EXCUSED.amongLanes;
   }
 
@@ -126,7 +132,7 @@ export class Limiter {
    */
   repeatsWaitUntil(now: number): number {
     const until = this.#streak?.repeatsWaitUntil(now, this.#nextAt, this.#inFlight) ?? 0;
-    if (until === 0) this.#streak = undefined;
+    if (until === 0 && !this.#window.isOn(now)) this.#streak = undefined;
     return until;
   }
 
@@ -152,6 +158,7 @@ export class Limiter {
     }
     this.#streak?.noteTry(now, gapMs, shareRefused(this.#stamps));
     const stamp = { sentAt: now, isRepeat, endedAt: Infinity, refusal: undefined };
+    this.#window.send(stamp);
     if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS)
       this.#knownSince = (this.#stamps.splice(0, KEPT_STAMPS).at(-1) as Stamp).sentAt;
     return stamp;
@@ -168,7 +175,7 @@ export class Limiter {
     this.#quotas.hear(answer.quotas, stamp.sentAt, now);
     if (kind === 'accepted') {
       this.#blame.accept(record, stamp);
-      this.#acceptedAt = now;
+      this.#window.accept(stamp, now);
       this.#accept(stamp, now);
     }
     if (!cause) return false;
@@ -178,7 +185,18 @@ export class Limiter {
       this.#nextAt -= this.#control.gapMs;
       this.#forgetSuspects(record, stamp, now);
     }
+    if (this.#waitsForWindow(stamp, now, answer)) return true;
     return (cause !== 'record' || this.#streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now);
+  }
+
+  /** It takes a repeat that is refused when nothing has got through for a while. */
+  #waitsForWindow({ isRepeat }: Stamp, now: number, { waitMs, isExact, mostWaitMs = Infinity }: Answer): boolean {
+    const window = this.#window;
+    if (waitMs > 0 || isExact) return false;
+    if (isRepeat && !this.#hasLatelyAccepted(now)) window.begin(mostWaitMs);
+    if (!window.isOn(now)) return false;
+    this.#streak ??= new Streak(window.acceptedAt, now);
+    return true;
   }
 
   /** If a run of records turns out to be refused for themselves, what was learned from them is wrong. */
@@ -210,9 +228,14 @@ export class Limiter {
 
   /** Whether other requests are succeeding, or are waiting for a window to end. */
   #areOthersServed(now: number): boolean {
-    if (this.#streak) return this.#acceptedAt > -Infinity;
+    return this.#streak ? this.#window.acceptedAt > -Infinity : this.#hasLatelyAccepted(now);
+  }
+
+  #hasLatelyAccepted(now: number): boolean {
     const { latencyMs, gapMs, crowdedOutMs } = this.#control;
-    return now - this.#acceptedAt <= crowdedOutMs + SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0);
+    return (
+      now - this.#window.acceptedAt <= crowdedOutMs + SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0)
+    );
   }
 
   /** It was given a stamp but never sent. */
@@ -226,7 +249,9 @@ export class Limiter {
   describe(now: number): string | undefined {
     const { latencyMs, gapMs } = this.#control;
     const isHolding = now - this.#heldAt <= SECOND + 2 * Math.max(latencyMs, gapMs);
-    return this.#quotas.describe(now) ?? (isHolding ? this.#control.describe() : undefined);
+    return (
+      this.#quotas.describe(now) ?? this.#window.describe(now) ?? (isHolding ? this.#control.describe() : undefined)
+    );
   }
 
   /** Small JSON for the next lease. Undefined if nothing has been learned. */
@@ -234,7 +259,8 @@ export class Limiter {
     const spentUntil = this.#quotas.spentUntil || undefined;
     const atOnce = this.#cycle?.overload?.limit;
     const pace = this.#control.isLimited ? this.#control.pace : atOnce && { atOnce };
-    return pace || spentUntil ? { ...(pace || {}), spentUntil } : undefined;
+    const window = this.#window.save();
+    return pace || spentUntil || window ? { ...(pace || {}), spentUntil, window } : undefined;
   }
 
   #maySucceed({ startedAt }: Cycle, refused: Stamp, now: number): boolean {

@@ -14,7 +14,7 @@ const NOISE = { least: 0.01, most: 0.4, requests: 8 };
  * Above this share of refusals at any pace, only those of first tries count. Neither so many of them in a row is chance,
  * nor a share above `most`. Short of that, the limit is judged on this many requests.
  */
-const NOISY = { share: 0.05, refusedInARow: 5, most: 0.6, requests: 300 };
+const NOISY = { share: 0.05, refusedInARow: 5, most: 0.6, requests: 150 };
 /** The share of a limit that is used. With no burst, it is lower each time that a pace which seemed safe is refused. */
 const MARGIN = { usual: 0.975, strict: 0.995, leastStrict: 0.85 };
 /** A rate that has risen to this many times what a count lets through is no limit, and the count rises in its place. */
@@ -144,7 +144,7 @@ export class PaceSearch extends PaceControl {
     if (this.doubtsRepeats && this.isLimited && !isBeyondChance) {
       const all = this.#trafficOf(overload, now);
       const from = Math.max(0, all.stamps.length - NOISY.requests);
-      candidates = this.#estimate.startOver({ ...all, from, lastRefused: -1 });
+      candidates = this.#estimate.across({ ...all, from, lastRefused: -1 });
     }
     const { isSurprised, noise } = this.#estimate;
     const seemedSafe = this.#last.agreed > 0 && this.#risenTo === this.#last.pace;

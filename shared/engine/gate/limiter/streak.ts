@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from '../../../core/units.ts';
 /** A server that has refused everything for this long isn't waiting for a window to end. */
 export const LONGEST_STREAK_MS = 2 * MINUTE;
 /** Hardly any window is longer, so from then on the records themselves are the likelier cause. */
-const LONGEST_WINDOW_MS = 62 * SECOND;
+export const LONGEST_WINDOW_MS = 62 * SECOND;
 export const REFUSALS_FOR_STREAK = 3;
 /** How long a new record has to take its turn. */
 const FIRST_TRY_MS = 250;

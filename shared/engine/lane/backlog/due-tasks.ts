@@ -7,7 +7,7 @@
 // Every request in flight may bring such a page. So only the files that come first stay in memory, and the others
 // are read back in their turn.
 import TinyQueue from 'tinyqueue';
-import { byPlace, type Task } from '../../../pipeline/task.ts';
+import { byPlace, type Task, triesOf } from '../../../pipeline/task.ts';
 import type { WorkFiles } from '../../work-files.ts';
 import type { Spill } from '../lane-state.ts';
 import { encode, recordsIn } from './record-files.ts';
@@ -39,9 +39,13 @@ const bytesOf = (tasks: readonly Task[]): number =>
 const isTimeless = ({ listed, notBefore, firstTriedAt, firstPolledAt }: Task): boolean =>
   !(listed || notBefore || firstTriedAt || firstPolledAt);
 
+const byTries = (a: Task, b: Task): number => triesOf(a) - triesOf(b) || byPlace(a, b);
+
 export class DueTasks {
   length = 0;
   #queue = new TinyQueue<Task>([], byPlace);
+  /** Those that load has turned away take turns, or a few that are always refused would use up a slow pace. */
+  readonly #repeats = new TinyQueue<Task>([], byTries);
   /** Each has one task in the queue, which is its key here. The next joins when that is taken. */
   readonly #files = new Map<Task, SpillFile>();
   #encodedFiles = 0;
@@ -60,21 +64,26 @@ export class DueTasks {
 
   /** Those that a commit must hold itself. No spilled task comes before all of them. */
   get unspilled(): Task[] {
-    return this.#queue.data;
+    return this.#queue.data.concat(this.#repeats.data);
   }
 
   push(task: Task): void {
-    this.#queue.push(task);
+    (task.excused ? this.#repeats : this.#queue).push(task);
     this.length++;
   }
 
+  get #next(): TinyQueue<Task> {
+    const [first, repeat] = [this.#queue.peek(), this.#repeats.peek()];
+    return repeat && (!first || byPlace(repeat, first) < 0) ? this.#repeats : this.#queue;
+  }
+
   peek(): Task | undefined {
-    return this.#queue.peek();
+    return this.#next.peek();
   }
 
   /** Call it only if there is one, and it doesn't need a load. */
   pop(): Task {
-    const task = this.#queue.pop() as Task;
+    const task = this.#next.pop() as Task;
     const file = this.#files.size > 0 && this.#files.get(task);
     if (file) {
       this.#files.delete(task);
@@ -144,10 +153,10 @@ export class DueTasks {
   /** Of the tasks that are in none, unless there are fewer than `least`. */
   #makeFile(least: number): void {
     const maySpill = (task: Task): boolean => isTimeless(task) && !this.#files.has(task);
-    const tasks = this.unspilled.filter(maySpill);
+    const tasks = this.#queue.data.filter(maySpill);
     if (tasks.reduce((sum, { members }) => sum + (members?.length ?? 1), 0) < least) return;
     this.#queue = new TinyQueue(
-      this.unspilled.filter((task) => !maySpill(task)),
+      this.#queue.data.filter((task) => !maySpill(task)),
       byPlace,
     );
     this.#queueNext({ tasks: tasks.sort(byPlace), bytes: bytesOf(tasks), from: 0 });

@@ -1,6 +1,6 @@
 // The tasks that wait for room at their destination, or for it to come back up.
 
-import type { Task } from '../../../pipeline/task.ts';
+import { type Task, triesOf } from '../../../pipeline/task.ts';
 import type { Destination } from '../../gate/destinations.ts';
 import type { LaneGate } from '../../gate/gate.ts';
 import { NEVER } from '../waker.ts';
@@ -15,7 +15,7 @@ const USUAL_TRIES = 4;
  * The rest give a record its usual tries, for an API that fails each record at first.
  */
 function probeIn(tasks: Task[], probes: number): number {
-  const tries = tasks.map(({ retries, excused = 0 }) => (retries + excused) % USUAL_TRIES);
+  const tries = tasks.map((task) => triesOf(task) % USUAL_TRIES);
   return probes % 2 === 0
     ? tries.indexOf(Math.max(...tries))
     : Math.floor(((probes * GOLDEN_RATIO) % 1) * tasks.length);

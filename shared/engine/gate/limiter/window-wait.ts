@@ -1,0 +1,78 @@
+// Says when refusals are best put down to a long window that is used up, though no header names its end.
+// Retries last only seconds. And with no new record left to try, nothing else tells a window from bad records.
+import { SECOND } from '../../../core/units.ts';
+import type { Stamp } from './stamps.ts';
+import { LONGEST_WINDOW_MS } from './streak.ts';
+
+/**
+ * So many first tries must have been refused, with no later request accepted. Requests that go together arrive in any
+ * order, so they need not be among the `latest`, unless other refusals among those `kept` suggest bad records.
+ */
+const FIRST_TRIES = { refused: 8, latest: 16, kept: 128 };
+/** If that lasts this long and then ends, the API has a window. From then on, one refusal is enough. */
+const LEAST_WAIT_MS = 2 * SECOND;
+
+export interface WindowState {
+  acceptedAt: number;
+  /** The first tries since then point to a window. */
+  isLikely?: true;
+  /** An earlier wait has come to an end. */
+  isKnown?: true;
+}
+
+export class WindowWait {
+  /** When the latest request that was accepted was answered. */
+  acceptedAt: number;
+  #acceptedSentAt = -Infinity;
+  readonly #firstTries: Stamp[] = [];
+  /** Since that answer, in this lease or an earlier one. */
+  #wasLikely: boolean;
+  #isKnown: boolean;
+  #until = 0;
+
+  constructor({ acceptedAt = -Infinity, isLikely, isKnown }: Partial<WindowState> = {}) {
+    this.acceptedAt = acceptedAt;
+    this.#wasLikely = isLikely === true;
+    this.#isKnown = isKnown === true;
+  }
+
+  get #isLikely(): boolean {
+    if (this.acceptedAt === -Infinity) return false;
+    const isPassed = ({ refusal, endedAt }: Stamp): boolean => refusal !== undefined && endedAt <= this.#acceptedSentAt;
+    const tries = this.#firstTries.some(isPassed) ? this.#firstTries.slice(-FIRST_TRIES.latest) : this.#firstTries;
+    return this.#wasLikely || tries.filter((stamp) => stamp.refusal && !isPassed(stamp)).length >= FIRST_TRIES.refused;
+  }
+
+  isOn(now: number): boolean {
+    return now < this.#until;
+  }
+
+  send(stamp: Stamp): void {
+    // Probes are about to take the place of the tries that show it.
+    this.#wasLikely ||= stamp.sentAt - this.acceptedAt > LEAST_WAIT_MS && this.#isLikely;
+    if (!stamp.isRepeat && this.#firstTries.push(stamp) > FIRST_TRIES.kept) this.#firstTries.shift();
+  }
+
+  accept({ sentAt }: Stamp, now: number): void {
+    this.#isKnown ||= sentAt - this.acceptedAt > LEAST_WAIT_MS && this.#wasLikely;
+    this.acceptedAt = now;
+    this.#acceptedSentAt = Math.max(this.#acceptedSentAt, sentAt);
+    this.#wasLikely = false;
+    this.#until = 0;
+  }
+
+  /** Does nothing unless a window is likely. It lasts `mostMs` at most, from the last request that was accepted. */
+  begin(mostMs: number): void {
+    if (this.#isKnown || this.#isLikely) this.#until = this.acceptedAt + Math.min(LONGEST_WINDOW_MS, mostMs);
+  }
+
+  describe(now: number): string | undefined {
+    return this.isOn(now) ? 'refuses every request for now' : undefined;
+  }
+
+  save(): WindowState | undefined {
+    const isLikely = this.#isLikely || undefined;
+    const isKnown = this.#isKnown || undefined;
+    return (isLikely || isKnown) && { acceptedAt: this.acceptedAt, isLikely, isKnown };
+  }
+}

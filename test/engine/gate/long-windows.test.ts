@@ -1,0 +1,55 @@
+// A window that outlasts a record's retries, with no header to say when it ends.
+import { expect, test } from 'vitest';
+import { fixedWindow } from '../pace-model.ts';
+import { runAgainstWindow } from './long-windows.ts';
+import { runAgainst } from './run-against.ts';
+import { numbered, runVirtually } from './virtual-run.ts';
+
+test.each([false, true])('no record of a short run fails (on a new worker after each wait: %s)', async (isCold) => {
+  for (let seed = 1; seed <= 12; seed++)
+    expect({ seed, ...(await runAgainstWindow(seed, isCold)) }).toMatchObject({ seed, failed: 0 });
+});
+
+test.each([429, 503])('once a window has ended, even two records wait for the next (%i)', async (status) => {
+  const run = await runAgainst({ api: fixedWindow(30, 60_000, 0), records: 62, concurrency: 16, refusal: { status } });
+  expect(run.failed).toBe(0);
+  expect(run.ms).toBeLessThan(140_000);
+});
+
+test('records that are always refused do not take every try from the others', async () => {
+  const window = fixedWindow(20, 10_000, 0);
+  const api = (now: number, endsAt: number, id: number) => id > 2 && window(now, endsAt, id);
+  const run = await runAgainst({ api, records: 40, concurrency: 64 });
+  expect(run.failed).toBe(3);
+  expect(run.ms).toBeLessThan(30_000);
+});
+
+async function withLastRefused(count: number, retry: object = {}) {
+  const answer = async ({ id, sleep }) => {
+    await sleep(20);
+    return { status: id < 50 ? 200 : 429 };
+  };
+  const job = { request: { url: 'https://api.example.com/{{ record.id }}' }, retry };
+  const { summary, requests } = await runVirtually(job, { answer, records: numbered(50 + count) });
+  expect(summary.records).toMatchObject({ succeeded: 50, failed: count });
+  return { seconds: requests.at(-1)!.at / 1000, refusals: requests.length - 50 };
+}
+
+test('the last records fail after a minute if they are always refused', async () => {
+  const { seconds, refusals } = await withLastRefused(20);
+  expect(seconds).toBeGreaterThan(60);
+  expect(seconds).toBeLessThan(140);
+  expect(refusals).toBeLessThan(20 * 15);
+});
+
+test('fewer than 8 records only get their retries', async () => {
+  expect(await withLastRefused(7)).toEqual({ seconds: expect.toSatisfy((seconds) => seconds < 10), refusals: 7 * 4 });
+});
+
+test('a job that writes retry.max gets exactly those tries', async () => {
+  expect((await withLastRefused(20, { max: 2 })).refusals).toBe(20 * 3);
+});
+
+test('a job with a short retry.delay gives up sooner', async () => {
+  expect((await withLastRefused(20, { delay: '10ms' })).seconds).toBeLessThan(10);
+});

@@ -67,7 +67,9 @@ export function clientSettings({ endpoint, timeoutMs = 5_000, retryForMs }: Clie
 export const sqsClient = (options: ClientOptions = {}) =>
   new SQSClient({ ...clientSettings(options), useQueueUrlAsEndpoint: false });
 
-export const dynamoClient = (options: ClientOptions = {}) => new DynamoDBClient(clientSettings(options));
+/** Every group of POSTs makes a call, so the SDK keeps the middleware that it would otherwise build for each. */
+export const dynamoClient = (options: ClientOptions = {}) =>
+  new DynamoDBClient({ ...clientSettings(options), cacheMiddleware: true });
 
 export const S3_SETTINGS = {
   // A bucket that a user names may be anywhere.

@@ -16,6 +16,12 @@ test.each([429, 503])('once a window has ended, even two records wait for the ne
   expect(run.ms).toBeLessThan(140_000);
 });
 
+test.each([false, true])('lanes wait too, and draw few refusals (on new workers: %s)', async (isCold) => {
+  const run = await runAgainst({ api: fixedWindow(1000, 60_000, 0), records: 1100, concurrency: 128, isCold });
+  expect(run.failed).toBe(0);
+  expect(run.shareRefused).toBeLessThan(0.2);
+});
+
 test('records that are always refused do not take every try from the others', async () => {
   const window = fixedWindow(20, 10_000, 0);
   const api = (now: number, endsAt: number, id: number) => id > 2 && window(now, endsAt, id);

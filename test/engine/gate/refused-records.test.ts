@@ -42,3 +42,10 @@ test('the retries of one record in five do not pass for a far lower limit', asyn
   expect(runs.map(({ lost }) => lost)).toEqual([0, 0, 0, 0, 0]);
   expect(runs.map(({ ratio }) => ratio).sort((a, b) => a - b)[2]).toBeLessThan(3);
 });
+
+test('nor do those of one record in three', async () => {
+  for (let seed = 1; seed <= 4; seed++) {
+    const { lost, ratio } = await runWithRefusedShare(0.33, seed);
+    expect([lost, ratio]).toEqual([0, expect.toSatisfy((times) => times < 8)]);
+  }
+});

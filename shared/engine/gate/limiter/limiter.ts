@@ -100,6 +100,7 @@ export class Limiter {
     this.#blame = new Blame(this.#control.seesAll);
     this.#window = new WindowWait(window);
     this.#hasLoadShown = this.#control.isLimited || window !== undefined;
+    if (window?.until) this.#streak = new Streak(window.acceptedAt, 0);
     if (spentUntil) this.#quotas.restore(spentUntil);
   }
 
@@ -193,7 +194,7 @@ export class Limiter {
   #waitsForWindow({ isRepeat }: Stamp, now: number, { waitMs, isExact, mostWaitMs = Infinity }: Answer): boolean {
     const window = this.#window;
     if (waitMs > 0 || isExact) return false;
-    if (isRepeat && !this.#hasLatelyAccepted(now)) window.begin(mostWaitMs);
+    if (isRepeat && !this.#hasAcceptedShortlyBefore(now)) window.begin(mostWaitMs);
     if (!window.isOn(now)) return false;
     this.#streak ??= new Streak(window.acceptedAt, now);
     return true;
@@ -228,14 +229,13 @@ export class Limiter {
 
   /** Whether other requests are succeeding, or are waiting for a window to end. */
   #areOthersServed(now: number): boolean {
-    return this.#streak ? this.#window.acceptedAt > -Infinity : this.#hasLatelyAccepted(now);
+    if (this.#streak) return this.#window.acceptedAt > -Infinity;
+    return this.#hasAcceptedShortlyBefore(now - this.#control.crowdedOutMs);
   }
 
-  #hasLatelyAccepted(now: number): boolean {
-    const { latencyMs, gapMs, crowdedOutMs } = this.#control;
-    return (
-      now - this.#window.acceptedAt <= crowdedOutMs + SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0)
-    );
+  #hasAcceptedShortlyBefore(time: number): boolean {
+    const { latencyMs, gapMs } = this.#control;
+    return time - this.#window.acceptedAt <= SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0);
   }
 
   /** It was given a stamp but never sent. */

@@ -18,6 +18,8 @@ export interface WindowState {
   isLikely?: true;
   /** An earlier wait has come to an end. */
   isKnown?: true;
+  /** When the wait that has begun is over. */
+  until?: number;
 }
 
 export class WindowWait {
@@ -28,12 +30,13 @@ export class WindowWait {
   /** Since that answer, in this lease or an earlier one. */
   #wasLikely: boolean;
   #isKnown: boolean;
-  #until = 0;
+  #until: number;
 
-  constructor({ acceptedAt = -Infinity, isLikely, isKnown }: Partial<WindowState> = {}) {
+  constructor({ acceptedAt = -Infinity, isLikely, isKnown, until = 0 }: Partial<WindowState> = {}) {
     this.acceptedAt = acceptedAt;
     this.#wasLikely = isLikely === true;
     this.#isKnown = isKnown === true;
+    this.#until = until;
   }
 
   get #isLikely(): boolean {
@@ -73,6 +76,6 @@ export class WindowWait {
   save(): WindowState | undefined {
     const isLikely = this.#isLikely || undefined;
     const isKnown = this.#isKnown || undefined;
-    return (isLikely || isKnown) && { acceptedAt: this.acceptedAt, isLikely, isKnown };
+    return (isLikely || isKnown) && { acceptedAt: this.acceptedAt, isLikely, isKnown, until: this.#until || undefined };
   }
 }

@@ -151,7 +151,7 @@ export class Admission {
       record: isRefused || stamp.isRepeat ? placeOf(task).join('/') : '',
       waitMs,
       isExact: retry.isExact,
-      mostWaitMs: DELAYS_FOR_WINDOW * retry.delay,
+      mostWaitMs: Math.min(DELAYS_FOR_WINDOW * retry.delay, retry.timeout ?? NEVER),
       quotas: reply ? quotasIn(reply.headers, now, exchange.sentAt) : [],
     });
     breaker.end(true, isProbe);

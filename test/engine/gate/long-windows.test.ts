@@ -56,6 +56,12 @@ test('a job that writes retry.max gets exactly those tries', async () => {
   expect((await withLastRefused(20, { max: 2 })).refusals).toBe(20 * 3);
 });
 
-test('a job with a short retry.delay gives up sooner', async () => {
-  expect((await withLastRefused(20, { delay: '10ms' })).seconds).toBeLessThan(10);
+test.each([{ delay: '10ms' }, { timeout: '3s' }])('a job with retry %o gives up sooner', async (retry) => {
+  expect((await withLastRefused(20, retry)).seconds).toBeLessThan(10);
+});
+
+test('a few seconds of refusals do not make a later bad record wait for a window', async () => {
+  const api = (now: number, _: number, id: number) => id !== 999 && (now < 500 || now > 3500);
+  const run = await runAgainst({ api, records: 1000, concurrency: 16 });
+  expect([run.failed, run.endMs < 30_000]).toEqual([1, true]);
 });

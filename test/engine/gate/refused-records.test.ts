@@ -1,5 +1,6 @@
 // Records that the API always refuses, against an API that has a limit too.
 import { expect, test } from 'vitest';
+import { randomFrom } from '../../simulation/random.ts';
 import { type Api, atOnce, bucket } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
 import { runWithRefusedShare } from './scattered-records.ts';
@@ -47,5 +48,13 @@ test('nor do those of one record in three', async () => {
   for (let seed = 1; seed <= 4; seed++) {
     const { lost, ratio } = await runWithRefusedShare(0.33, seed);
     expect([lost, ratio]).toEqual([0, expect.toSatisfy((times) => times < 8)]);
+  }
+});
+
+test('with refusals by chance too, the pace still falls once only repeats are left', async () => {
+  for (let seed = 1; seed <= 5; seed++) {
+    const [{ chance }, limit] = [randomFrom(seed, 'n'), bucket(5, 5)];
+    const api: Api = (...request) => !chance(0.15) && limit(...request);
+    expect((await runAgainst({ api, records: 100, concurrency: 64, seed })).failed).toBe(0);
   }
 });

@@ -157,7 +157,8 @@ export class Limiter {
       const slackMs = this.#control.isStrict ? 0 : isOnSchedule ? TIMER_SLACK_MS : 2;
       this.#nextAt = Math.max(this.#nextAt, now - slackMs) + gapMs;
     }
-    this.#streak?.noteTry(now, gapMs, shareRefused(this.#stamps));
+    // Quick tries are for getting past bad records, which a repeat doesn't do.
+    this.#streak?.noteTry(now, gapMs, isRepeat && this.#window.isOn(now) ? 1 : shareRefused(this.#stamps));
     const stamp = { sentAt: now, isRepeat, endedAt: Infinity, refusal: undefined };
     this.#window.send(stamp);
     if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS)

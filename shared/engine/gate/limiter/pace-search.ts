@@ -15,6 +15,7 @@ const NOISE = { least: 0.01, most: 0.4, requests: 8 };
  * nor a share above `most`. Short of that, the limit is judged on this many requests.
  */
 const NOISY = { share: 0.05, refusedInARow: 5, most: 0.6, requests: 150 };
+const JUST_NOW_REQUESTS = 12;
 /** The share of a limit that is used. With no burst, it is lower each time that a pace which seemed safe is refused. */
 const MARGIN = { usual: 0.975, strict: 0.995, leastStrict: 0.85 };
 /** A rate that has risen to this many times what a count lets through is no limit, and the count rises in its place. */
@@ -50,6 +51,13 @@ function quantile(candidates: Candidate[], share: number): Candidate {
   }
   return candidates.at(-1) as Candidate;
 }
+
+/** Under noise, refused repeats are mostly those of bad records. But those never get through, as some of these just have. */
+const areRepeatsCrowded = (recent: Stamp[]): boolean =>
+  recent.length >= NOISE.requests &&
+  shareRefused(recent) > NOISY.most &&
+  recordsRefused(recent) >= NOISY.refusedInARow &&
+  recent.slice(-JUST_NOW_REQUESTS).some(({ isRepeat, refusal, endedAt }) => isRepeat && !refusal && endedAt < Infinity);
 
 export class PaceSearch extends PaceControl {
   #estimate: Estimate | undefined;
@@ -98,7 +106,7 @@ export class PaceSearch extends PaceControl {
 
   override haveRefusalsMounted(stamps: Stamp[], costsWait: boolean, hasLoadShown: boolean): boolean {
     if (!this.doubtsRepeats) return super.haveRefusalsMounted(stamps, costsWait, hasLoadShown);
-    if (!costsWait && stamps.at(-1)?.isRepeat) return false;
+    if (!costsWait && stamps.at(-1)?.isRepeat) return areRepeatsCrowded(stamps.slice(-RECENT_REQUESTS));
     const firstTries = stamps.filter(({ isRepeat }) => !isRepeat);
     const isRun = recordsRefused(firstTries.slice(-NOISY.refusedInARow)) === NOISY.refusedInARow;
     return isRun || super.haveRefusalsMounted(withoutRefusedRepeats(stamps), costsWait, hasLoadShown);

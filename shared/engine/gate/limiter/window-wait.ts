@@ -9,8 +9,10 @@ import { LONGEST_WINDOW_MS } from './streak.ts';
  * order, so they need not be among the `latest`, unless other refusals among those `kept` suggest bad records.
  */
 const FIRST_TRIES = { refused: 8, latest: 16, kept: 128 };
-/** If that lasts this long and then ends, the API has a window. From then on, one refusal is enough. */
-const LEAST_WAIT_MS = 2 * SECOND;
+/** By then, requests that were in flight have had their say. */
+const SETTLED_MS = 2 * SECOND;
+/** If that lasts this long and then ends, the API has a long window. From then on, one refusal is enough. */
+const LEAST_WAIT_MS = 5 * SECOND;
 
 export interface WindowState {
   acceptedAt: number;
@@ -52,12 +54,14 @@ export class WindowWait {
 
   send(stamp: Stamp): void {
     // Probes are about to take the place of the tries that show it.
-    this.#wasLikely ||= stamp.sentAt - this.acceptedAt > LEAST_WAIT_MS && this.#isLikely;
+    this.#wasLikely ||= stamp.sentAt - this.acceptedAt > SETTLED_MS && this.#isLikely;
     if (!stamp.isRepeat && this.#firstTries.push(stamp) > FIRST_TRIES.kept) this.#firstTries.shift();
   }
 
-  accept({ sentAt }: Stamp, now: number): void {
-    this.#isKnown ||= sentAt - this.acceptedAt > LEAST_WAIT_MS && this.#wasLikely;
+  accept({ sentAt, isRepeat }: Stamp, now: number): void {
+    // A wait that ran out, and then only a new record got through: the records were the cause.
+    if (this.#until > 0 && sentAt >= this.#until && !isRepeat) this.#isKnown = false;
+    else this.#isKnown ||= sentAt - this.acceptedAt > LEAST_WAIT_MS && this.#wasLikely;
     this.acceptedAt = now;
     this.#acceptedSentAt = Math.max(this.#acceptedSentAt, sentAt);
     this.#wasLikely = false;

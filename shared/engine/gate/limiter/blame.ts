@@ -2,7 +2,10 @@
 // Under load, first tries and repeats fare alike. So a record is suspected when first tries get through and it doesn't.
 import { LRUCache } from 'lru-cache';
 
-/** Records are suspected when they have been passed over this often, and then blamed: sooner if each try costs a wait. */
+/**
+ * Records are suspected when they have been passed over this often, and then blamed. That is sooner if each try costs a wait,
+ * but not among lanes, where the others may keep taking the room.
+ */
 const PASSED_OVER = { suspected: 2, blamedWithWait: 3, blamed: 6 };
 /** If so many first tries in a row have passed a record, there is no load to blame. */
 const FIRSTS_WITHOUT_LOAD = 4;
@@ -110,7 +113,8 @@ export class Blame {
     if (!isRepeat && first === 0 && repeat > 0) return 'record';
     if (isRepeat && repeat === 0 && (!isSlowed || (waitMs === 0 && ++this.#repeatsRefused > TELLING_REPEATS)))
       return 'record';
-    if (group.passedOver >= (waitMs > 0 ? PASSED_OVER.blamedWithWait : PASSED_OVER.blamed)) return 'record';
+    if (group.passedOver >= (waitMs > 0 && this.#seesAll ? PASSED_OVER.blamedWithWait : PASSED_OVER.blamed))
+      return 'record';
     // The server said that it would be ready, and has refused no other record.
     if (this.#seesAll && isRepeat && waitMs > 0 && group.records.length <= 1 && !group.isPart) return 'record';
     return group.passedOver >= PASSED_OVER.suspected || firsts >= FIRSTS_WITHOUT_LOAD ? 'either' : 'load';

@@ -7,8 +7,10 @@ import { PaceSearch } from './pace-search.ts';
 import { Quotas } from './quota.ts';
 import {
   hasRepeatInFlight,
+  isAccepted,
   newRecordsRefused,
   type Pace,
+  RECORDS_FOR_LOAD,
   recordsRefused,
   refusedSinceAccepted,
   type Stamp,
@@ -39,8 +41,7 @@ export interface LimiterState extends Pace {
   window?: WindowState;
 }
 
-/** Load shows when this many records are refused within `CLOSE_REQUESTS` requests. */
-const RECORDS_FOR_LOAD = 8;
+/** Refusals are close together if they come within this many requests. */
 const CLOSE_REQUESTS = 200;
 /** A request that waited, and goes this little after its time, keeps its place in the schedule, since timers are late. */
 const TIMER_SLACK_MS = 25;
@@ -353,7 +354,7 @@ export class Limiter {
     const { at, awaited, doubtUntil } = cycle.overload;
     if (doubtUntil || (awaited > 0 && now < at + 2 * this.#control.latencyMs)) return;
     const stamps = this.#stamps.filter(({ sentAt }) => sentAt >= cycle.startedAt);
-    if (!stamps.some(({ refusal, endedAt }) => !refusal && endedAt < Infinity)) return;
+    if (!stamps.some(isAccepted)) return;
     // Such a job waits out neither an outage nor a window, so what got through meanwhile is no measure of a limit.
     if (cycle.isExact && shareRefused(stamps) > MOST_REFUSED_TO_MEASURE) return;
     const waitMs = this.#areWaitsFree ? 0 : cycle.waitMs;

@@ -6,7 +6,15 @@ import { SECOND } from '../../../core/units.ts';
 import { type Candidate, Estimate } from './estimate.ts';
 import { LEAST_RATE, type Traffic } from './limit-models.ts';
 import { type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
-import { acceptedRate, type Pace, recordsRefused, type Stamp, shareRefused, withoutRefusedRepeats } from './stamps.ts';
+import {
+  acceptedRate,
+  isAccepted,
+  type Pace,
+  recordsRefused,
+  type Stamp,
+  shareRefused,
+  withoutRefusedRepeats,
+} from './stamps.ts';
 
 /** Refusals are put down to chance only if their share is within these, and the most is judged on this many requests. */
 const NOISE = { least: 0.01, most: 0.4, requests: 8 };
@@ -15,6 +23,7 @@ const NOISE = { least: 0.01, most: 0.4, requests: 8 };
  * nor a share above `most`. Short of that, the limit is judged on this many requests.
  */
 const NOISY = { share: 0.05, refusedInARow: 5, most: 0.6, requests: 150 };
+/** A repeat that got through among so many of the latest requests shows that the others may be crowded out. */
 const JUST_NOW_REQUESTS = 12;
 /** The share of a limit that is used. With no burst, it is lower each time that a pace which seemed safe is refused. */
 const MARGIN = { usual: 0.975, strict: 0.995, leastStrict: 0.85 };
@@ -57,7 +66,7 @@ const areRepeatsCrowded = (recent: Stamp[]): boolean =>
   recent.length >= NOISE.requests &&
   shareRefused(recent) > NOISY.most &&
   recordsRefused(recent) >= NOISY.refusedInARow &&
-  recent.slice(-JUST_NOW_REQUESTS).some(({ isRepeat, refusal, endedAt }) => isRepeat && !refusal && endedAt < Infinity);
+  recent.slice(-JUST_NOW_REQUESTS).some((stamp) => stamp.isRepeat && isAccepted(stamp));
 
 export class PaceSearch extends PaceControl {
   #estimate: Estimate | undefined;
@@ -150,6 +159,7 @@ export class PaceSearch extends PaceControl {
       shareRefused(recent) > (this.doubtsRepeats ? NOISY.most : NOISE.most) && recent.length >= NOISE.requests;
     // One at a time, short cycles that chance has ended each pass for a lower limit. Taken together, they don't.
     if (this.doubtsRepeats && this.isLimited && !isBeyondChance) {
+      // The update may only now have found the noise, and `traffic` then still has the refused repeats.
       const all = this.#trafficOf(overload, now);
       const from = Math.max(0, all.stamps.length - NOISY.requests);
       candidates = this.#estimate.across({ ...all, from, lastRefused: -1 });

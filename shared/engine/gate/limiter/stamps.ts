@@ -18,6 +18,11 @@ export interface Stamp {
   refusal: { record: string; pace: Pace } | undefined;
 }
 
+/** Load shows when this many records are refused close together. */
+export const RECORDS_FOR_LOAD = 8;
+
+export const isAccepted = ({ refusal, endedAt }: Stamp): boolean => !refusal && endedAt < Infinity;
+
 /** A record that is refused again and again may be the cause itself, so each counts once. */
 export const recordsRefused = (stamps: Stamp[]): number =>
   new Set(stamps.flatMap(({ refusal }) => refusal?.record ?? [])).size;
@@ -36,9 +41,7 @@ export const hasRepeatInFlight = (stamps: Stamp[], from: number, to: number): bo
 export const shareRefused = (stamps: Stamp[]): number => stamps.filter(({ refusal }) => refusal).length / stamps.length;
 
 export const refusedSinceAccepted = (stamps: Stamp[]): Stamp[] =>
-  stamps
-    .slice(stamps.findLastIndex(({ refusal, endedAt }) => !refusal && endedAt < Infinity) + 1)
-    .filter(({ refusal }) => refusal);
+  stamps.slice(stamps.findLastIndex(isAccepted) + 1).filter(({ refusal }) => refusal);
 
 /** How many a second were accepted, of those sent from `from` until `to`. */
 export function acceptedRate(stamps: Stamp[], from: number, to: number): number {

@@ -1,14 +1,14 @@
 // Says when refusals are best put down to a long window that is used up, though no header names its end.
 // Retries last only seconds. And with no new record left to try, nothing else tells a window from bad records.
 import { SECOND } from '../../../core/units.ts';
-import type { Stamp } from './stamps.ts';
+import { RECORDS_FOR_LOAD, type Stamp } from './stamps.ts';
 import { LONGEST_WINDOW_MS } from './streak.ts';
 
 /**
  * So many first tries must have been refused, with no later request accepted. Requests that go together arrive in any
  * order, so they need not be among the `latest`, unless other refusals among those `kept` suggest bad records.
  */
-const FIRST_TRIES = { refused: 8, latest: 16, kept: 128 };
+const FIRST_TRIES = { refused: RECORDS_FOR_LOAD, latest: 16, kept: 128 };
 /** By then, requests that were in flight have had their say. */
 const SETTLED_MS = 2 * SECOND;
 /** If that lasts this long and then ends, the API has a long window. From then on, one refusal is enough. */
@@ -42,10 +42,11 @@ export class WindowWait {
   }
 
   get #isLikely(): boolean {
+    if (this.#wasLikely) return true;
     if (this.acceptedAt === -Infinity) return false;
     const isPassed = ({ refusal, endedAt }: Stamp): boolean => refusal !== undefined && endedAt <= this.#acceptedSentAt;
     const tries = this.#firstTries.some(isPassed) ? this.#firstTries.slice(-FIRST_TRIES.latest) : this.#firstTries;
-    return this.#wasLikely || tries.filter((stamp) => stamp.refusal && !isPassed(stamp)).length >= FIRST_TRIES.refused;
+    return tries.filter((stamp) => stamp.refusal && !isPassed(stamp)).length >= FIRST_TRIES.refused;
   }
 
   isOn(now: number): boolean {

@@ -4,12 +4,13 @@
 import type { Clock } from '../../core/ports.ts';
 import type { Job } from '../../job/index.ts';
 import type { Answered, DeniedPermit, LaterPermit, Permit, Unanswered, Unsent } from '../../pipeline/stages.ts';
-import { placeOf } from '../../pipeline/task.ts';
+import { placeOf, type Task } from '../../pipeline/task.ts';
 import { quotasIn } from '../../response/rate-limit.ts';
 import { NEVER } from '../lane/waker.ts';
 import { LONGEST_IDLE_MS } from '../lease/lease.ts';
 import type { Destination, Destinations } from './destinations.ts';
 import type { Stamp } from './limiter/stamps.ts';
+import type { RefusedRequest, RepeatRoom } from './repeat-room.ts';
 import { later, type Ticket, type Waits } from './ticket.ts';
 
 const QUICK_MS = 1000;
@@ -21,8 +22,10 @@ export class Admission {
   readonly #destinations: Destinations;
   readonly #clock: Clock;
   readonly #waits: Waits;
+  readonly #runId: string;
 
-  constructor(destinations: Destinations, clock: Clock, waits: Waits) {
+  constructor(destinations: Destinations, clock: Clock, waits: Waits, runId: string) {
+    this.#runId = runId;
     this.#destinations = destinations;
     this.#clock = clock;
     this.#waits = waits;
@@ -37,7 +40,10 @@ export class Admission {
   leave(ticket: Ticket): void {
     const { destination, stamp, isProbe } = ticket;
     if (!destination) return;
-    if (stamp) destination.limiter.cancel(stamp);
+    if (stamp) {
+      destination.limiter.cancel(stamp);
+      destination.repeatRoom.noteRoom();
+    }
     destination.origin.breaker.end(stamp !== undefined, isProbe);
     this.#destinations.leave(destination);
     ticket.destination = ticket.stamp = undefined;
@@ -79,15 +85,38 @@ export class Admission {
     return this.askBreaker(ticket, destination, retry);
   }
 
+  /** Several runs may share a limiter. */
+  #recordOf(task: Task): string {
+    return [this.#runId, ...placeOf(task)].join('/');
+  }
+
+  /** With other work to take its place, more records would be refused, and the limiter would see to it. */
+  #crowdedOut({ task }: Ticket, { repeatRoom }: Destination): RefusedRequest | undefined {
+    if (!task.firstTriedAt || this.#destinations.hasOtherWork()) return undefined;
+    return repeatRoom.crowdedOut(this.#recordOf(task));
+  }
+
+  /** False if the wait was cut short. */
+  #makeRoom(ticket: Ticket, room: RepeatRoom, refused: RefusedRequest, retry: Job['retry']): Promise<boolean> {
+    const { retries, firstTriedAt = 0 } = ticket.task;
+    const mostMs = firstTriedAt + (retry.timeout ?? NEVER) - this.#clock.now();
+    return this.#waits.for(ticket, (done) => room.make(refused, retries >= retry.max, mostMs, this.#clock, done));
+  }
+
   /** Waits until it is first in the queue and the limiter is ready. Call `leaveQueue` after it. */
-  async queue(ticket: Ticket, destination: Destination): Promise<LaterPermit | undefined> {
+  async queue(ticket: Ticket, destination: Destination, retry: Job['retry']): Promise<LaterPermit | undefined> {
     const clock = this.#clock;
-    const { queue, limiter } = destination;
+    const { queue, limiter, repeatRoom } = destination;
+    const refused = this.#crowdedOut(ticket, destination);
+    if (refused && refused.readyAt === undefined && !(await this.#makeRoom(ticket, repeatRoom, refused, retry)))
+      return later({});
     const place = { ticket, look: (): void => {} };
-    queue.push(place);
+    if (refused) queue.unshift(place);
+    else queue.push(place);
     for (;;) {
       const now = clock.now();
-      const readyAt = queue[0] === place ? limiter.readyAt(now) : NEVER;
+      const readyAt =
+        queue[0] === place ? Math.max(limiter.readyAt(now), refused?.readyAt ?? repeatRoom.keptUntil) : NEVER;
       if (readyAt <= now) return undefined;
       if (readyAt < NEVER && readyAt - now > LONGEST_IDLE_MS)
         return later({ notBefore: Math.floor(readyAt), slot: undefined });
@@ -104,28 +133,31 @@ export class Admission {
   }
 
   leaveQueue(ticket: Ticket, { queue }: Destination): void {
-    queue.splice(
-      queue.findIndex((place) => place.ticket === ticket),
-      1,
-    );
+    const at = queue.findIndex((place) => place.ticket === ticket);
+    if (at >= 0) queue.splice(at, 1);
     queue[0]?.look();
   }
 
-  mustQueue({ queue, limiter }: Destination): boolean {
+  mustQueue(ticket: Ticket, destination: Destination): boolean {
+    const { queue, limiter, repeatRoom } = destination;
     const now = this.#clock.now();
-    return queue.length > 0 || limiter.readyAt(now) > now;
+    if (queue.length > 0 || limiter.readyAt(now) > now || repeatRoom.keptUntil > now) return true;
+    return this.#crowdedOut(ticket, destination) !== undefined;
   }
 
   /** Counts the request as in flight. */
-  send(ticket: Ticket, { limiter, origin }: Destination): void {
-    ticket.stamp = limiter.send(this.#clock.now(), ticket.task.firstTriedAt !== undefined);
+  send(ticket: Ticket, { limiter, repeatRoom, origin }: Destination): void {
+    const { task } = ticket;
+    const now = this.#clock.now();
+    ticket.stamp = limiter.send(now, task.firstTriedAt !== undefined);
+    repeatRoom.noteSent(ticket.stamp.isRepeat ? this.#recordOf(task) : '', now);
     origin.breaker.begin(ticket.isProbe);
   }
 
   /** Gives whether overload or an outage explains its failure, which then uses up no retry. */
   answer(
     ticket: Ticket,
-    { limiter, origin }: Destination,
+    { limiter, repeatRoom, origin }: Destination,
     retry: Job['retry'],
     exchange: Answered | Unanswered,
     isRateLimited: boolean,
@@ -145,15 +177,18 @@ export class Admission {
     // A burst of 503s that is over by the first probe was load.
     const wasOutage = isProbe && (hasFailed || now - (breaker.state.outage?.since ?? now) > SHORTEST_OUTAGE_MS);
     if (wasOutage && !isRateLimited) limiter.forgetOutage(now);
+    const record = isRefused || stamp.isRepeat ? this.#recordOf(task) : '';
     const isOverload = limiter.answer(stamp, now, {
       // An outage's 503s say nothing of the load that the API takes when it is up.
       kind: isRateLimited || (isRefused && !isProbe) ? 'refused' : hasFailed ? 'failed' : 'accepted',
-      record: isRefused || stamp.isRepeat ? placeOf(task).join('/') : '',
+      record,
       waitMs,
       isExact: retry.isExact,
       mostWaitMs: Math.min(DELAYS_FOR_WINDOW * retry.delay, retry.timeout ?? NEVER),
       quotas: reply ? quotasIn(reply.headers, now, exchange.sentAt) : [],
     });
+    if (isRefused) repeatRoom.noteRefusal(record, now, waitMs);
+    else repeatRoom.noteRoom();
     breaker.end(true, isProbe);
     [ticket.stamp, ticket.isProbe] = [undefined, false];
     const isOutage = breaker.note(exchange, retry, isProbe, now);

@@ -5,9 +5,10 @@ import { LRUCache } from 'lru-cache';
 import type { Ledger } from '../../core/ports.ts';
 import type { PreparedRequest } from '../../pipeline/stages.ts';
 import { Breaker, type BreakerState } from './breaker.ts';
-import { Limiter, type LimiterState, type SharedLimiters } from './limiter/limiter.ts';
+import { Limiter, type LimiterState } from './limiter/limiter.ts';
 import { PaceSearch } from './limiter/pace-search.ts';
 import { SharedPace } from './limiter/shared-pace.ts';
+import { RepeatRoom } from './repeat-room.ts';
 
 const MOST_KEPT = 2000;
 /** They are stored in the ledger item. */
@@ -28,14 +29,22 @@ export interface Origin {
   isQuick: boolean;
 }
 
-/** An origin and a rate key, which is what an API's limits apply to. */
-export interface Destination {
-  readonly key: string;
-  readonly origin: Origin;
+/** The part of a destination that runs in one process can share. */
+interface Pacing {
   readonly limiter: Limiter;
-  tasks: number;
+  readonly repeatRoom: RepeatRoom;
   /** The requests that wait for the limiter, in order. Each is told to look again when it is first. */
   readonly queue: { ticket: object; look(): void }[];
+}
+
+/** By destination. */
+export type SharedLimiters = Map<string, Pacing>;
+
+/** An origin and a rate key, which is what an API's limits apply to. */
+export interface Destination extends Pacing {
+  readonly key: string;
+  readonly origin: Origin;
+  tasks: number;
 }
 
 export interface DestinationsState {
@@ -57,6 +66,8 @@ const originOf = (name: string, shown: string, state: BreakerState | undefined):
   isQuick: false,
 });
 
+const pacingBy = (limiter: Limiter): Pacing => ({ limiter, repeatRoom: new RepeatRoom(limiter), queue: [] });
+
 /** By ledger, which stands for the process, and then by lane. */
 const kept = new WeakMap<Ledger, LRUCache<string, Destinations>>();
 
@@ -67,6 +78,8 @@ export class Destinations {
   expectsOthers = false;
   /** They call the same origins, each with limiters of its own. */
   hasOtherLanes = false;
+  /** Whether the lane has a task, or input, that it could start in place of one that is refused. */
+  hasOtherWork = (): boolean => true;
   /** Stands for wherever tokens come from, once one could not be had. Tasks only wait for it, and never enter it. */
   login: Destination | undefined;
   readonly #concurrency: number;
@@ -91,7 +104,7 @@ export class Destinations {
     // An API that has answered was sent a token.
     const hasAnswered = Object.values(breakers).find((each) => each.hasAnswered)?.hasAnswered;
     const origin = originOf(LOGIN, LOGIN, { hasAnswered, ...breakers[savedAs(LOGIN)] });
-    this.login = { key: LOGIN, origin, limiter: new Limiter(), tasks: 0, queue: [] };
+    this.login = { key: LOGIN, origin, tasks: 0, ...pacingBy(new Limiter()) };
     return this.login;
   }
 
@@ -122,16 +135,11 @@ export class Destinations {
         this.#origins.get(name) ??
         originOf(name, redactor.mask(name).replace(/^\w+:\/\//, ''), this.#saved?.breakers[savedAs(name)]);
       this.#origins.set(name, origin);
-      destination = {
-        key,
-        origin,
-        limiter: new Limiter(this.#saved?.limiters[savedAs(key)], this.hasOtherLanes ? SharedPace : PaceSearch),
-        tasks: 0,
-        queue: [],
-        ...this.shared?.get(key),
-      };
-      if (this.shared && this.shared.size < MOST_KEPT)
-        this.shared.set(key, { limiter: destination.limiter, queue: destination.queue });
+      const pacing =
+        this.shared?.get(key) ??
+        pacingBy(new Limiter(this.#saved?.limiters[savedAs(key)], this.hasOtherLanes ? SharedPace : PaceSearch));
+      if (this.shared && this.shared.size < MOST_KEPT) this.shared.set(key, pacing);
+      destination = { key, origin, tasks: 0, ...pacing };
       this.#destinations.set(key, destination);
     }
     return destination;

@@ -61,7 +61,7 @@ export class LaneGate {
     this.#waker = waker;
     this.#shared = shared;
     this.#waits = new Waits(run.runtime.clock, () => this.#isShut);
-    this.#admission = new Admission(this.destinations, run.runtime.clock, this.#waits);
+    this.#admission = new Admission(this.destinations, run.runtime.clock, this.#waits, run.id);
     this.#jobRate = new JobRate(run, state, shared, this.#waits);
   }
 
@@ -89,7 +89,7 @@ export class LaneGate {
     // Rule: intent-log
     const needsLog = isKeyed || !request.idempotent;
     // The slot is taken before the commit, so that the two waits overlap. One that the limiter would let pass is not.
-    const takesSlotLast = Boolean(rate?.intervalMs) && admission.mustQueue(destination);
+    const takesSlotLast = Boolean(rate?.intervalMs) && admission.mustQueue(ticket, destination);
     const paced = rate?.intervalMs && !takesSlotLast ? rate : undefined;
     const askedAt = paced ? runtime.clock.now() : 0;
     let slot = paced ? await jobRate.takeSlot(ticket, paced) : 0;
@@ -105,9 +105,9 @@ export class LaneGate {
       if (typeof slot !== 'number') return slot;
     }
 
-    const mustQueue = takesSlotLast || admission.mustQueue(destination);
+    const mustQueue = takesSlotLast || admission.mustQueue(ticket, destination);
     try {
-      const held = mustQueue && (await admission.queue(ticket, destination));
+      const held = mustQueue && (await admission.queue(ticket, destination, retry));
       if (held) return held;
       if (mustQueue && rate?.intervalMs) slot = await jobRate.awaitSlot(ticket, attempt, rate, slot);
       if (typeof slot !== 'number') return slot;

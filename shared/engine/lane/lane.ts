@@ -79,6 +79,7 @@ class Lane {
     this.#shared = shared;
     this.#gate = new LaneGate(run, state, store, shared, this.#waker, this.#concurrency);
     this.#backlog = new Backlog(run, store, state, this.#gate, this.#concurrency);
+    this.#gate.destinations.hasOtherWork = () => this.#backlog.hasOtherWork;
     this.#readAhead = new ReadAhead(this.#concurrency, this.#journal);
     this.#inFlight = new InFlight(run, context, this.#gate, this.#waker);
     this.#committed = { at: now, failures: state.tally.fatal };

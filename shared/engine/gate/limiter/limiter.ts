@@ -110,6 +110,20 @@ export class Limiter {
     return this.#cycle?.overload?.limit ?? Math.ceil(this.#control.pace.atOnce ?? Infinity);
   }
 
+  get inFlight(): number {
+    return this.#inFlight;
+  }
+
+  get latencyMs(): number {
+    return this.#control.latencyMs;
+  }
+
+  /** Whether a request has been accepted since then, or has been in flight all along. */
+  hasServedSince(time: number): boolean {
+    if (this.#window.acceptedAt >= time) return true;
+    return this.#stamps.some(({ sentAt, endedAt }) => sentAt <= time && endedAt === Infinity);
+  }
+
   /** Refusals have mounted, and the pace has yet to fall for them. */
   get isOverloaded(): boolean {
     return this.#cycle?.overload !== undefined;
@@ -368,6 +382,3 @@ export class Limiter {
     this.#cycle = undefined;
   }
 }
-
-/** By destination: its limiter, and the requests that wait for it. */
-export type SharedLimiters = Map<string, { limiter: Limiter; queue: { ticket: object; look(): void }[] }>;

@@ -252,6 +252,12 @@ export class Backlog {
     return this.#parking.size > 0 || this.#withSlots > 0;
   }
 
+  /** Whether it could fill `concurrency` with tasks other than a few that wait for a retry. */
+  get hasOtherWork(): boolean {
+    if (this.#round < this.#rounds && !this.#isOrderFull) return true;
+    return this.#due.length + this.#parking.size > 0 || this.#waiting.length >= this.#concurrency;
+  }
+
   /** When a task that waits will next be ready. */
   dueAt(now: number, load: number): number {
     const parkedAt = this.#parking.size > 0 ? this.#parking.opensAt(this.#isSpare(now, load)) : NEVER;

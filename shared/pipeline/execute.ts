@@ -12,7 +12,14 @@ import { prepare } from './prepare/index.ts';
 import { replayPermit, withoutWait } from './reuse/replay.ts';
 import { RecordScripts } from './scripts.ts';
 import { send } from './send.ts';
-import type { Answered, PreparedRequest, SendGate, Unanswered, Verdict } from './stages.ts';
+import {
+  type Answered,
+  type PreparedRequest,
+  type SendGate,
+  sendsIdempotent,
+  type Unanswered,
+  type Verdict,
+} from './stages.ts';
 import { admitted, type Task } from './task.ts';
 
 const loadCache = once(() => import('./reuse/cache.ts'));
@@ -58,7 +65,7 @@ async function ask(
 
   // Redirects, challenges and the response's body.
   const exchange = await send(context, prepared, permit);
-  if (exchange.failure?.kind === 'stopped' && prepared.request.idempotent)
+  if (exchange.failure?.kind === 'stopped' && sendsIdempotent(prepared))
     return postpone(task, { doubtSince: task.doubtSince ?? permit.loggedAt });
 
   // Accept, retry, renew the credentials, poll or fail.

@@ -99,12 +99,16 @@ export async function repeatableFor(top: RunFacts, task: Task): Promise<number> 
   return Math.min(...(await Promise.all(levels)));
 }
 
-export function doubtSinceOf({ attempt, reply, failure, wasCarriedOut, sentAt }: Exchange): number | undefined {
-  const isRefusal = reply !== undefined && reply.status >= 400 && reply.status < 500 && !wasCarriedOut;
+export function doubtSinceOf({ attempt, reply, failure, resultLink, sentAt }: Exchange): number | undefined {
+  const isRefusal = reply !== undefined && reply.status >= 400 && reply.status < 500 && !resultLink;
   const mayHaveArrived = reply ? !isRefusal : failure instanceof HttpFailure && failure.sent;
   const { doubtSince, listed } = attempt.task;
   return doubtSince ?? listed ?? (attempt.request && attempt.isKeyed && mayHaveArrived ? sentAt : undefined);
 }
+
+/** For a task that a run has left to a rerun. */
+export const mayHaveBeenCarriedOut = ({ isDoubtful, doubtSince, resultLink }: Task): boolean =>
+  isDoubtful === true || doubtSince !== undefined || resultLink !== undefined;
 
 /** Where a rerun goes on from a task that failed. Without an exchange, the task was never taken up. */
 export function rerunTaskOf({ run }: RunFacts, task: Task, exchange: Exchange | undefined, kind: ErrorKind): Task {
@@ -118,6 +122,7 @@ export function rerunTaskOf({ run }: RunFacts, task: Task, exchange: Exchange | 
     download: _download,
     repeatableMs: _repeatableMs,
     renewed: _renewed,
+    isUnrepeatable: _isUnrepeatable,
     excused: _excused,
     followsFailure: _followsFailure,
     firstTriedAt: _firstTriedAt,
@@ -130,7 +135,7 @@ export function rerunTaskOf({ run }: RunFacts, task: Task, exchange: Exchange | 
     kind === 'inDoubt' ||
     task.isDoubtful ||
     task.isUnrepeatable ||
-    (exchange?.attempt.request?.idempotent === false && (wasAccepted || exchange.wasCarriedOut));
+    (task.resultLink ? combinedBytes !== undefined : exchange?.attempt.request?.idempotent === false && wasAccepted);
   // The earlier pages of a combined record gave no row, so it starts over.
   const from =
     combinedBytes === undefined

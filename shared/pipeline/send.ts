@@ -18,6 +18,7 @@ import {
   isSuccess,
   type PreparedRequest,
   type SendPermit,
+  sendsIdempotent,
   type Unanswered,
 } from './stages.ts';
 
@@ -56,7 +57,7 @@ export async function send(
     request.connection.timeout > timeout ? { ...request, connection: { ...request.connection, timeout } } : request;
   const transport = { clock, connections, sendHop, redactor, cutoff: permit.cutoff, jar, record: attempt.task.index };
   const takeIn = async (head: Reply, untimed: Untimed): Promise<Content> => {
-    const intake = new Intake(clock, permit, request.idempotent, untimed);
+    const intake = new Intake(clock, permit, sendsIdempotent(attempt), untimed);
     let content: Content | undefined;
     try {
       content = await (file?.takes(head) ? file.receive(head, intake) : receive(context, attempt, head, intake));
@@ -69,12 +70,13 @@ export async function send(
     inTime,
     transport,
     (head, untimed) => (!file && smallContent(context.job, head)) || takeIn(head, untimed),
+    attempt.resultLink,
   );
-  const { content, failure, url, wasCarriedOut, attempted } = sent;
+  const { content, failure, url, resultLink, attempted } = sent;
   const reply = file?.wholeReply ?? sent.reply;
   const elapsedMs = clock.now() - sentAt;
   if (!failure)
-    return { kind: 'answered', attempt, url, sentAt, elapsedMs, wasCarriedOut, attempted, reply, content } as Answered;
+    return { kind: 'answered', attempt, url, sentAt, elapsedMs, resultLink, attempted, reply, content } as Answered;
   const hasKeptBytes = file?.hasKeptBytes;
   return {
     kind: 'unanswered',
@@ -82,7 +84,7 @@ export async function send(
     url,
     sentAt,
     elapsedMs,
-    wasCarriedOut,
+    resultLink,
     attempted,
     reply,
     failure,

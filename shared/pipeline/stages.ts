@@ -13,6 +13,7 @@ import type { Redactor } from '../secrets/redactor.ts';
 import type { SecretScope } from '../secrets/secret-scope.ts';
 import type { Jar } from '../transport/cookies.ts';
 import type { Cutoff } from '../transport/cutoff.ts';
+import type { ResultLink } from '../transport/exchange.ts';
 import type { HttpFailure } from '../transport/failure.ts';
 import type { Reply } from '../transport/undici/wire.ts';
 import type { SavedFile } from './body-files.ts';
@@ -42,6 +43,8 @@ interface WorkedOut extends Subject {
 export interface PreparedRequest extends WorkedOut {
   readonly kind: 'prepared';
   readonly request: HttpRequest;
+  /** An earlier attempt has had `request` carried out, so only this GET is sent. */
+  readonly resultLink: ResultLink | undefined;
   readonly jar: Jar;
   readonly pager: Pager;
   readonly cursor: Json;
@@ -145,7 +148,7 @@ interface Sent {
   readonly sentAt: number;
   readonly elapsedMs: number;
   /** The server carried out the request and redirected us to its result, so starting over would do it twice. */
-  readonly wasCarriedOut: boolean;
+  readonly resultLink?: ResultLink;
   /** False if it was refused here, such as for its address. */
   readonly attempted: boolean;
 }
@@ -169,7 +172,7 @@ export interface Unanswered extends Sent {
 
 /** It could not be prepared, or it is `lost`: it may have been sent before, and can't safely be sent again. */
 export interface Unsent
-  extends Partial<Record<'reply' | 'content' | 'sentAt' | 'elapsedMs' | 'wasCarriedOut', undefined>> {
+  extends Partial<Record<'reply' | 'content' | 'sentAt' | 'elapsedMs' | 'resultLink', undefined>> {
   readonly kind: 'unsent' | 'lost';
   readonly attempt: Attempt;
   readonly failure: RecordError;
@@ -210,5 +213,9 @@ export type Verdict = Decision & {
   readonly exchange: Exchange;
   readonly reading: Reading;
 };
+
+/** Whether what the attempt sends can be sent again, and so be cut off at any point. */
+export const sendsIdempotent = ({ request, resultLink }: PreparedRequest): boolean =>
+  request.idempotent || resultLink !== undefined;
 
 export const isSuccess = (status: number): boolean => status >= 200 && status < 300;

@@ -3,6 +3,7 @@ import type { Learned } from '../paging/paginator.ts';
 import type { SeenPages } from '../paging/seen-pages.ts';
 import type { Concealed } from '../secrets/redactor.ts';
 import type { JarState } from '../transport/cookies.ts';
+import type { ResultLink } from '../transport/exchange.ts';
 import type { ResponseHeaders } from '../transport/undici/wire.ts';
 
 /** What a record's scripts remember, and the secrets that they have been shown, by placeholder. */
@@ -76,10 +77,12 @@ export interface Task {
   learned?: Learned;
   /** For `paging.combine`: the size of the earlier pages' rows. */
   combinedBytes?: number;
-  /** Those pages can't safely be asked for again. */
+  /** Those pages, or the batch that it is in, can't safely be asked for again. */
   isUnrepeatable?: true;
   /** It is replaced while the task runs, so that a commit holds the download's progress. */
   download?: Download;
+  /** This page's request isn't idempotent and has been carried out. Only the GET of its result is left. */
+  resultLink?: ResultLink<Concealed>;
   cookies?: JarState;
   scriptState?: ScriptState;
   /** The rules of `when` that the record matched. */
@@ -131,8 +134,8 @@ export const admitted = ({
 });
 
 /** Nothing has been tried for its record, or its child. */
-export const isFresh = ({ page, retries, excused, polls }: Task): boolean =>
-  page === 1 && retries === 0 && !excused && !polls;
+export const isFresh = ({ page, retries, excused, polls, resultLink }: Task): boolean =>
+  page === 1 && retries === 0 && !excused && !polls && !resultLink;
 
 /** The numbers that tell a page from every other of its run, and put it in order. */
 export const placeOf = ({ index, path = [], page }: Task): number[] => [index, ...path, page];

@@ -11,6 +11,15 @@ import { failureOf, HttpFailure } from './failure.ts';
 import type { HopContext, SendHop } from './send-hop.ts';
 import { discard, firstHeader, type Reply } from './undici/wire.ts';
 
+/** Where a server that has carried out a request sent us to GET its result. */
+export interface ResultLink<Url = URL> {
+  readonly url: Url;
+  /** How many redirects led there. */
+  readonly followed: number;
+  /** One of them came from an origin that had no credentials, so the GET has none either. */
+  readonly hasLeftOrigin?: true;
+}
+
 export interface Exchange<Content> {
   /** The last reply's head, if one came. */
   reply?: Omit<Reply, 'body'>;
@@ -18,8 +27,8 @@ export interface Exchange<Content> {
   url: URL;
   content?: Content;
   failure?: HttpFailure;
-  /** The server carried out the request and sent us on to fetch the outcome, so starting over would do it twice. */
-  wasCarriedOut: boolean;
+  /** The server carried out the request, so starting over would do it twice. */
+  resultLink?: ResultLink;
   /** False if it was refused here, before anything was sent. */
   attempted: boolean;
 }
@@ -40,11 +49,15 @@ function afterPendingReads(clock: Clock, ms: number, callback: () => void): () =
 /** Stops the attempt's clock until `wait` is over. */
 export type Untimed = (wait: Promise<void>) => Promise<void>;
 
-/** `read` takes in the last reply's body. Failures of the request come back in the result, and all else is thrown. */
+/**
+ * `read` takes in the last reply's body. Failures of the request come back in the result, and all else is thrown.
+ * With `from`, which an earlier exchange gave, `first` is not sent again and the exchange starts at that GET.
+ */
 export async function exchange<Content>(
   first: HttpRequest,
   hopContext: HopContext & { sendHop: SendHop; clock: Clock },
   read: (reply: Reply, untimed: Untimed) => Content | Promise<Content>,
+  from?: ResultLink,
 ): Promise<Exchange<Content>> {
   const { timeout } = first.connection;
   const timeUp = (): void =>
@@ -61,10 +74,11 @@ export async function exchange<Content>(
     dueAt = clock.now() + leftMs;
     cancelTimer = afterPendingReads(clock, leftMs, timeUp);
   };
-  const result: Exchange<Content> = { url: first.url, wasCarriedOut: false, attempted: false };
+  const result: Exchange<Content> = { url: first.url, resultLink: from, attempted: false };
+  const start = from ? { ...asGet(first, from.url), hasLeftOrigin: from.hasLeftOrigin } : first;
   let reply: Reply | undefined;
   try {
-    for (let request = first, followed = 0; ; followed++) {
+    for (let request = start, followed = from?.followed ?? 0; ; followed++) {
       const hop = hopOf(request, hopContext.redactor);
       result.url = hop.url;
       result.reply = undefined;
@@ -75,10 +89,12 @@ export async function exchange<Content>(
         result.content = await read(reply, untimed);
         return result;
       }
-      result.wasCarriedOut ||= next.method !== request.method;
-      await discard(reply);
       // Another origin must not choose which of the job's own URLs gets its credentials.
       request = hop.hasCredentials ? next : { ...next, hasLeftOrigin: true };
+      // Only the first is kept. A later redirect may lead to a URL that soon expires, and can be asked for again.
+      if (request.method !== hop.method)
+        result.resultLink = { url: request.url, followed: followed + 1, hasLeftOrigin: request.hasLeftOrigin };
+      await discard(reply);
     }
   } catch (error) {
     if (isFromOutside(error)) throw error;
@@ -166,7 +182,10 @@ function redirectOf(request: HttpRequest, { status, headers }: Reply, followed: 
     refuse('Following it would lose the body. Put the new address in request.url.');
   const url = parseUrl(escapeHighBytes(location), request.url) ?? refuse('That is not an http or https URL.');
   const becomesGet = (status === 303 && method !== 'HEAD') || (status === 302 && method === 'POST');
-  if (!becomesGet) return { ...request, url };
+  return becomesGet ? asGet(request, url) : { ...request, url };
+}
+
+function asGet(request: HttpRequest, url: URL): HttpRequest {
   const kept = request.headers.filter(({ name }) => !/^content-/i.test(name));
   return { ...request, url, method: 'GET', body: undefined, headers: kept };
 }

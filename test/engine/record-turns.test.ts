@@ -11,7 +11,7 @@ import { runLocally } from '../../shared/runner/run.ts';
 import { stopLocally } from '../../shared/runner/stop.ts';
 import { workspace } from '../cli/workspace.ts';
 import { memoryStack } from '../functions/memory-stack.ts';
-import { hangUp, serve } from './serve.ts';
+import { hangUp, redirect, serve } from './serve.ts';
 
 const REFUSED = { status: 400 };
 const post = (url) => ({ request: { url, method: 'POST' } });
@@ -103,6 +103,16 @@ describe.each(Object.entries({ locally, 'on a stack': onStack }))('%s', (_, runt
       expect(await posts('again', { of: 'a', again: true })).toEqual(['/2']);
     },
   );
+
+  test('a POST whose result could not be fetched is sent by no later run, and its rerun fetches that', async () => {
+    const { posts, own, sinces } = await rig(() => ({ retry: false }));
+    await posts('a', { answers: { '/2': redirect('/result', 303), '/result': hangUp } });
+    expect(await posts('b')).toEqual([]);
+    expect(await posts('c', { of: 'a' })).toEqual([]);
+    expect(own.summary).toMatchObject({ records: { succeeded: 1 }, requests: 1 });
+    expect([await posts('d'), await posts('e')]).toEqual([[], []]);
+    expect(sinces().at(-1)).toBe('3');
+  });
 
   test('what the next run left too is for its own rerun', async () => {
     const { posts, sinces } = await rig();

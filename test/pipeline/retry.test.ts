@@ -47,8 +47,8 @@ test.each([
   ['a 503', [{ status: 503 }, ok], 1, 'status'],
   ['no answer', [hangUp, ok], 1, 'inDoubt'],
   ['half an answer', [cutShort, ok], 1, 'inDoubt'],
-  ['a 303, then a 429', [redirect('/done', 303), { status: 429 }, ok], 1, 'status'],
-  ['a 303, then no answer', [redirect('/done', 303), hangUp, ok], 1, 'inDoubt'],
+  ['a 303, then a 429', [redirect('/done', 303), { status: 429 }, ok], 1, undefined],
+  ['a 303, then no answer', [redirect('/done', 303), hangUp, ok], 1, undefined],
 ])('a POST that gets %s', async (_, replies, posts, kind) => {
   const api = await inTurn(...replies);
   const run = await runJob({ request: { url: api.url, method: 'POST' }, retry: { delay: 0 } });

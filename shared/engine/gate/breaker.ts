@@ -127,7 +127,7 @@ export class Breaker {
     const cause = failure ?? new RecordError('status', `The server answered ${status}.`);
     const last = { kind: cause.kind, message: attempt.redactor.mask(cause.message) };
     const { since = now, probes = 0 } = state.outage ?? {};
-    const isRepeatable = attempt.request?.idempotent || lost?.sent === false;
+    const isRepeatable = attempt.request?.idempotent || exchange.resultLink !== undefined || lost?.sent === false;
     // A probe that can't be sent again costs a record, so those are rarer.
     const usualMs = Math.min(Math.max((now - since) / (isRepeatable ? 10 : 2), PROBE_GAP_MS.least), PROBE_GAP_MS.most);
     const gapMs = Math.max(usualMs, reply ? Math.min(askedWait(reply.status, reply.headers, now), retry.outage) : 0);

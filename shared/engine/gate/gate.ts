@@ -87,7 +87,7 @@ export class LaneGate {
     if (crowded) return crowded;
 
     // Rule: intent-log
-    const needsLog = isKeyed || !request.idempotent;
+    const needsLog = !attempt.resultLink && (isKeyed || !request.idempotent);
     // The slot is taken before the commit, so that the two waits overlap. One that the limiter would let pass is not.
     const takesSlotLast = Boolean(rate?.intervalMs) && admission.mustQueue(ticket, destination);
     const paced = rate?.intervalMs && !takesSlotLast ? rate : undefined;

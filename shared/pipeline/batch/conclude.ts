@@ -233,7 +233,7 @@ async function acceptEach(context: TaskContext, verdict: Accepted): Promise<Divi
     const again = await sendAgain(context, context.replay ? withoutWait(later, clock.now()) : later, [
       ...turnedAway.keys(),
     ]);
-    const next = again.next.map((batch) => ({ ...batch, ...REFUSED }));
+    const next = again.next.map((batch) => ({ ...batch, ...REFUSED, resultLink: undefined }));
     return { whole: { ...again.whole, warnings }, each: Object.assign(each, again.each), next };
   }
   for (const [at, item] of turnedAway)
@@ -242,9 +242,9 @@ async function acceptEach(context: TaskContext, verdict: Accepted): Promise<Divi
 }
 
 function divide(context: TaskContext, verdict: Verdict): Promise<Division> {
-  const { reply, wasCarriedOut, attempt } = verdict.exchange;
+  const { reply, resultLink, attempt } = verdict.exchange;
   const { members } = attempt.savedTask as Batch;
-  if (reply?.status === 413 && !wasCarriedOut && members.length > 1) return halve(context, verdict);
+  if (reply?.status === 413 && !resultLink && members.length > 1) return halve(context, verdict);
   if (verdict.kind === 'accept') return acceptEach(context, verdict);
   if (verdict.kind === 'fail') return failAll(context, verdict);
   return sendAgain(context, verdict, [...members.keys()]);

@@ -12,7 +12,7 @@ const isAtFault = (prepared: Prepared): boolean =>
 
 /** Whether fewer of its records might go. A record that is at fault alone fails. */
 export const mustBeCut = (task: Task, prepared: Prepared): task is Batch =>
-  task.members !== undefined && task.members.length > 1 && isAtFault(prepared);
+  task.members !== undefined && task.members.length > 1 && !task.resultLink && isAtFault(prepared);
 
 /** The greatest count up to `most` that fits, or 1. It looks outwards from `guess`, as records are often alike. */
 async function greatest(fits: (count: number) => Promise<boolean>, guess: number, most: number): Promise<number> {

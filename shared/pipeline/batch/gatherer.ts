@@ -44,8 +44,9 @@ export class Gatherer {
   add(task: Task): Task | undefined {
     const depth = task.ancestors?.length ?? 0;
     const job = this.#jobs[depth] as Job;
+    // A rerun's mended job may have gained `batch`, and a request that was carried out must not be sent again in one.
     const ready =
-      !job.batch || task.members || needsAdmission(job, task)
+      !job.batch || task.members || task.resultLink || needsAdmission(job, task)
         ? task
         : this.#hold(task, sourceOf(job, task), job.batch.size, depth);
     if (ready) this.#count(ready, 1);

@@ -41,10 +41,21 @@ export const setOf = (members: Task[]): NonNullable<Task['sentWith']> => ({
 export function membersOf(task: Task): Task[] {
   const { members, ancestors, concealedAncestors, cookies, retries, excused, listed, doubtSince } = task;
   if (!members) return [task];
+  const isUnrepeatable = task.resultLink && true;
   const isPlain = !(ancestors || cookies || retries || excused || listed || doubtSince || members[0]?.doubtSince);
-  if (isPlain) return members;
+  if (isPlain && !isUnrepeatable) return members;
   const sentWith = doubtSince === undefined ? undefined : (task.sentWith ?? setOf(members));
-  const shared = { ancestors, concealedAncestors, cookies, retries, excused, listed, doubtSince, sentWith };
+  const shared = {
+    ancestors,
+    concealedAncestors,
+    cookies,
+    retries,
+    excused,
+    listed,
+    doubtSince,
+    sentWith,
+    isUnrepeatable,
+  };
   return members.map((each) => Object.assign({}, each, shared));
 }
 

@@ -13,7 +13,7 @@ import type { RunFacts } from '../scope.ts';
 import type { Answered, Attempt, Decision, DeniedPermit, Exchange, Reading, Release, Verdict } from '../stages.ts';
 import { placeOf, triesOf } from '../task.ts';
 import { read } from './read.ts';
-import { backOff, isDoneAlready, isKeyInUse, isRetryable } from './retry-policy.ts';
+import { backOff, isKeyInUse, isRetryable, mayBeSignIn } from './retry-policy.ts';
 import { hasRules, leastWait, retryRule, ruleError, saysExpired, statusError } from './rules.ts';
 
 const KEY_IN_USE = new RecordError(
@@ -149,14 +149,14 @@ async function decide(
   const { job } = facts;
   const { exchange, reading, scope, fault, missing, isTransient } = evidence;
   const isExpired = await saysExpired(job, exchange, scope);
-  if ((isExpired || hasNewerSecrets) && !exchange.attempt.task.renewed && !isDoneAlready(exchange))
+  if ((isExpired || hasNewerSecrets) && !exchange.attempt.task.renewed && !mayBeSignIn(exchange))
     return { kind: 'renew' };
   if (isExpired && !fault)
     return failed(new RecordError('auth', 'The server refused a new token too, by a 401 or auth.expiredIf.'));
 
   let again = isTransient ? await retry(facts, evidence, isExcused) : undefined;
   const rule = again ? undefined : await retryRule(job, exchange, scope);
-  if (rule && !isTransient && !isDoneAlready(exchange)) again = await retry(facts, evidence, false, rule);
+  if (rule && !isTransient) again = await retry(facts, evidence, false, rule);
   if (again) return again;
 
   if (exchange.kind !== 'answered') return failed(exchange.failure, isTransient || rule !== undefined);
@@ -171,8 +171,7 @@ async function decide(
 }
 
 /** After a 401, the secret may have been rotated since it was cached. */
-const mayHaveOldSecrets = ({ reply, attempt, wasCarriedOut }: Exchange): boolean =>
-  reply?.status === 401 && !attempt.task.renewed && !wasCarriedOut;
+const mayHaveOldSecrets = ({ reply, attempt }: Exchange): boolean => reply?.status === 401 && !attempt.task.renewed;
 
 export async function classify(context: TaskContext, exchange: Exchange, release?: Release): Promise<Verdict> {
   const { job, clock } = context;

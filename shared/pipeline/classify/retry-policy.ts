@@ -8,15 +8,18 @@ import type { Exchange } from '../stages.ts';
 const TRANSIENT: StatusRange[] = [[408, 408], [429, 429], [500, 500], [502, 504], 'network'];
 
 /** A request that isn't idempotent may have taken effect, and we have no answer that says so. */
-export function isInDoubt({ kind, attempt: { request }, failure, wasCarriedOut }: Exchange): boolean {
+export function isInDoubt({ kind, attempt: { request }, failure, resultLink }: Exchange): boolean {
   if (kind === 'lost') return true;
   const isUnanswered = failure instanceof HttpFailure && (failure.isNetwork || failure.kind === 'tls');
-  return isUnanswered && request?.idempotent === false && (failure.sent || wasCarriedOut === true);
+  return isUnanswered && request?.idempotent === false && failure.sent && !resultLink;
 }
 
-/** The server carried it out, and what failed was the GET that it redirected to. */
-export const isDoneAlready = ({ attempt: { request }, wasCarriedOut }: Exchange): boolean =>
-  wasCarriedOut === true && request?.idempotent === false;
+/**
+ * A page that meets `auth.expiredIf` straight after a POST's redirect may be a sign-in form, and the POST refused.
+ * With a new token that page could then pass for the POST's result.
+ */
+export const mayBeSignIn = ({ attempt: { request, task }, reply, resultLink }: Exchange): boolean =>
+  resultLink !== undefined && !task.resultLink && request?.idempotent === false && reply?.status !== 401;
 
 const KEY_IN_USE =
   /idempoten.{0,80}(in.?(use|progress)|outstanding|concurrent|being processed)|(in.?progress|outstanding|concurrent|being processed).{0,80}idempoten/i;
@@ -31,13 +34,13 @@ export function isKeyInUse({ attempt, reply, content }: Exchange): boolean {
 
 /** A response that means a 429 or a broken connection counts as one, besides its own status. */
 export function isRetryable({ on }: Job['retry'], exchange: Exchange, meaning?: 429 | 'network'): boolean {
-  const { kind, reply, failure } = exchange;
+  const { kind, reply, failure, resultLink } = exchange;
   const { request } = exchange.attempt;
   const cause = failure ? failure instanceof HttpFailure && failure.isNetwork && 'network' : reply?.status;
-  if (!cause || isDoneAlready(exchange)) return false;
+  if (!cause) return false;
   // Its token could not be had just now, and nothing else was sent.
   if (!request) return kind !== 'lost';
-  const isRepeatable = request.idempotent && kind !== 'lost';
+  const isRepeatable = (request.idempotent || resultLink !== undefined) && kind !== 'lost';
   const isListed = (list: StatusRange[]): boolean =>
     hasStatus(list, cause) || (meaning !== undefined && (meaning === 429 || isRepeatable) && hasStatus(list, meaning));
   if (on) return isListed(on);

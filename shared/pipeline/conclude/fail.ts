@@ -15,9 +15,11 @@ import type { Completed, Conclusion, ErrorReport, Output } from '../outcome.ts';
 import { NO_OUTPUT } from '../outcome.ts';
 import { unprepared } from '../prepare/build.ts';
 import { type Result, reportOf, resultOf, sampleOf, scopeAfter } from '../result.ts';
+import { linkToKeep } from '../result-link.ts';
 import type { RunFacts } from '../scope.ts';
 import type { Exchange, Reading } from '../stages.ts';
 import type { Task } from '../task.ts';
+import { samePage } from './next-page.ts';
 import { rowsOf } from './rows.ts';
 
 const IN_DOUBT =
@@ -48,6 +50,19 @@ export function retriedOutput(facts: RunFacts, exchange: Exchange, reading: Read
   return { rows: [], errors: [JSON.stringify({ ...result, outcome: 'retried' })] };
 }
 
+/** The task as a failure leaves it. If its request was carried out, a rerun asks only for the result. */
+function taskAfter(facts: RunFacts, exchange: Exchange, { kind, retryable }: ErrorReport): Task {
+  const { attempt } = exchange;
+  const resultLink = linkToKeep(exchange);
+  if (!resultLink) return attempt.savedTask;
+  // An answer fails as `timeout` only when `poll.timeout` has passed, and it may yet become ready.
+  const isLasting = kind === 'redirect' || (exchange.kind === 'answered' && !retryable && kind !== 'timeout');
+  // A link that gave a lasting error may never work, and a batch's result fits only that same set of records.
+  // Either leaves the choice of starting over to `rerun --in-doubt`.
+  if (isLasting || facts.job.batch) return { ...attempt.savedTask, resultLink: undefined, isUnrepeatable: true };
+  return { ...(attempt.request ? samePage(attempt) : attempt.savedTask), resultLink };
+}
+
 export async function fail(
   facts: RunFacts,
   exchange: Exchange,
@@ -58,7 +73,7 @@ export async function fail(
 ): Promise<Conclusion> {
   const { job, run } = facts;
   const { attempt } = exchange;
-  const { savedTask, task, pager } = attempt;
+  const { task, pager } = attempt;
   const inDoubt = { kind: 'inDoubt', message: `${cause.message} ${IN_DOUBT}` } as const;
   const error = reportOf(attempt, isInDoubt(exchange) ? inDoubt : cause, retryable);
   const result = resultOf(facts, exchange, failedBody(job, exchange, reading), error);
@@ -72,7 +87,7 @@ export async function fail(
     kind: 'failed',
     error,
     action: job.error.action,
-    rerunTask: rerunTaskOf(facts, savedTask, exchange, error.kind),
+    rerunTask: rerunTaskOf(facts, taskAfter(facts, exchange, error), exchange, error.kind),
     output: {
       rows: scope ? await inlineRows(job.output, scope, result) : [],
       errors: [JSON.stringify(result)],

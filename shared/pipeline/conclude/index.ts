@@ -7,13 +7,14 @@ import type { TaskContext } from '../context.ts';
 import { doubtSinceOf } from '../idempotency.ts';
 import { type Completed, type Conclusion, NO_OUTPUT, type Outcome, outputOf } from '../outcome.ts';
 import { sampleOf } from '../result.ts';
+import { linkToKeep } from '../result-link.ts';
 import type { Exchange, Skipped, Verdict } from '../stages.ts';
 import type { Task } from '../task.ts';
 import { accept } from './accept.ts';
 import { acceptSpooled } from './accept-spooled.ts';
 import { fail, leftInDoubt, retriedOutput } from './fail.ts';
 import { maskEchoes } from './mask-echoes.ts';
-import { carriedOver } from './next-page.ts';
+import { samePage } from './next-page.ts';
 import { LARGE_BODY_BYTES, withRowsSaved } from './save-early.ts';
 
 export const postpone = (task: Task, changes: Partial<Task>): Outcome => ({
@@ -32,20 +33,18 @@ export function skip(job: Job, attempt: Skipped): Completed {
   return { kind: 'skipped', output: NO_OUTPUT, warnings, sample: sampleOf(job, attempt) };
 }
 
-/** The same page again. Its cursor is kept, so that a script's setup runs only once. */
+/** The same page again. */
 function again(exchange: Exchange, changes: Partial<Task>, output = NO_OUTPUT): Conclusion {
   const { attempt } = exchange;
   // It failed before it could be made, such as for want of a token.
   if (!attempt.request) return { kind: 'continued', next: { ...attempt.savedTask, ...changes }, output };
-  const { savedTask, cursor, redactor, isKeyed } = attempt;
   const next = {
-    ...savedTask,
-    ...carriedOver(attempt),
+    ...samePage(attempt),
     listed: undefined,
     slot: undefined,
     // A retry of a lost request is one that the job asked for, whatever its key's age.
-    doubtSince: isKeyed && exchange.kind !== 'lost' ? doubtSinceOf(exchange) : undefined,
-    cursor: cursor === null ? undefined : redactor.conceal(JSON.stringify(cursor)),
+    doubtSince: attempt.isKeyed && exchange.kind !== 'lost' ? doubtSinceOf(exchange) : undefined,
+    resultLink: linkToKeep(exchange),
     ...changes,
   };
   return { kind: 'continued', next, output };
@@ -94,8 +93,8 @@ export async function conclusionOf(facts: TaskContext, verdict: Verdict): Promis
   }
 }
 
-export function requestOf({ attempted, reply, failure, wasCarriedOut, elapsedMs }: Exchange): Completed['request'] {
-  const mayHaveArrived = Boolean(reply || wasCarriedOut || (failure instanceof HttpFailure && failure.sent));
+export function requestOf({ attempted, reply, failure, resultLink, elapsedMs }: Exchange): Completed['request'] {
+  const mayHaveArrived = Boolean(reply || resultLink || (failure instanceof HttpFailure && failure.sent));
   return { attempted, mayHaveArrived, status: reply?.status, elapsedMs };
 }
 

@@ -27,6 +27,13 @@ export const carriedOver = ({ task, jar, since, matched, scripts }: PreparedRequ
   scriptState: scripts.state,
 });
 
+/** What a task hands on to the next attempt at its page. Its cursor is kept, so that a script's setup runs only once. */
+export const samePage = (attempt: PreparedRequest): Task => ({
+  ...attempt.savedTask,
+  ...carriedOver(attempt),
+  cursor: attempt.cursor === null ? undefined : attempt.redactor.conceal(JSON.stringify(attempt.cursor)),
+});
+
 function pageOf(exchange: Answered, items: Items | undefined, scope: Scope): Page {
   const { reply, content, url } = exchange;
   const { task, cursor, pager, request, redactor, scripts } = exchange.attempt;

@@ -5,7 +5,7 @@ import { sortedKeys } from '../../core/json.ts';
 import { reads } from '../../expression/setting.ts';
 import { chainOf, jobAt } from '../../job/chain.ts';
 import type { Job } from '../../job/index.ts';
-import { isUnrepeatable } from '../idempotency.ts';
+import { isUnrepeatable, mayHaveBeenCarriedOut } from '../idempotency.ts';
 import type { Completed } from '../outcome.ts';
 import { digestOf } from '../rows/tag.ts';
 import type { Task } from '../task.ts';
@@ -48,6 +48,8 @@ export const startsWrite = (job: Job, depth: number, task: Task): boolean =>
   task.ancestors?.length === depth &&
   task.page === 1 &&
   !task.polls &&
+  !task.resultLink &&
+  !task.isUnrepeatable &&
   !task.hasBegunWrite &&
   !(task.window && jobAt(job, task).windows);
 
@@ -56,7 +58,7 @@ export function writeNoteOf(job: Job, depth: number, task: Task, outcome: Comple
   const write = outcome.kind === 'continued' ? undefined : writeOf(job, depth, task);
   if (write === undefined || (outcome.kind === 'skipped' && outcome.isSentElsewhere)) return undefined;
   const left = 'rerunTask' in outcome ? outcome.rerunTask : undefined;
-  const mayHaveActed = outcome.kind === 'succeeded' || left?.isDoubtful || left?.doubtSince !== undefined;
+  const mayHaveActed = outcome.kind === 'succeeded' || (left && mayHaveBeenCarriedOut(left));
   if (!mayHaveActed && startsWrite(job, depth, task)) return undefined;
   const mayLackRows =
     outcome.warnings?.length || (outcome.kind === 'succeeded' && (outcome.isTruncated || outcome.mayLackRows));

@@ -14,6 +14,7 @@ import { Jar } from '../../transport/cookies.ts';
 import type { TaskContext } from '../context.ts';
 import { withKey } from '../idempotency.ts';
 import { readSince } from '../incremental/since.ts';
+import { keptLink } from '../result-link.ts';
 import { admit, orderKeyOf, recordFor, scopeOf } from '../scope.ts';
 import { RecordScripts } from '../scripts.ts';
 import type { PreparedRequest, Skipped, Subject, Unprepared, Unsent } from '../stages.ts';
@@ -143,6 +144,7 @@ export async function build(
       matched,
       warning,
       request,
+      resultLink: keptLink(task, redactor),
       jar,
       pager,
       cursor,

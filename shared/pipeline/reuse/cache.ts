@@ -24,8 +24,8 @@ const answers = new LRUCache<string, Answer>({
 });
 const inFlight = new Map<string, Promise<unknown>>();
 
-const mayBeCached = ({ job }: TaskContext, { request: { idempotent, body }, isKeyed }: PreparedRequest) =>
-  idempotent && !isKeyed && job.response.as !== 'file' && (!body || body.bytes !== undefined);
+const mayBeCached = ({ job }: TaskContext, { request: { idempotent, body }, isKeyed, resultLink }: PreparedRequest) =>
+  idempotent && !isKeyed && !resultLink && job.response.as !== 'file' && (!body || body.bytes !== undefined);
 
 /** The page counts, since a scroll's every page is asked for with the same request. */
 async function keyOf(
@@ -59,7 +59,7 @@ function keep(key: string, verdict: Verdict): void {
 
 async function judge(context: TaskContext, attempt: PreparedRequest, { url, reply, bytes }: Answer): Promise<Verdict> {
   await attempt.jar.takeFrom(reply.headers, url);
-  const unsent = { sentAt: context.clock.now(), elapsedMs: 0, wasCarriedOut: false, attempted: false };
+  const unsent = { sentAt: context.clock.now(), elapsedMs: 0, attempted: false };
   return classify(context, { kind: 'answered', attempt, url, reply, content: { bytes }, ...unsent });
 }
 

@@ -8,7 +8,7 @@ import { RERUN_TASKS_FILE } from '../../engine/rerun/rerun-tasks.ts';
 import { linesIn } from '../../engine/streams/parent-rows.ts';
 import { parentOf } from '../../job/compose/selection.ts';
 import type { Job } from '../../job/index.ts';
-import { isAlwaysIdempotent } from '../../pipeline/idempotency.ts';
+import { isAlwaysIdempotent, mayHaveBeenCarriedOut } from '../../pipeline/idempotency.ts';
 import { writeDepth } from '../../pipeline/incremental/writes.ts';
 import type { Task } from '../../pipeline/task.ts';
 import { markDelivered } from '../run.ts';
@@ -20,8 +20,7 @@ type Ended = Record<string, Summary>;
 async function mayHaveWritten(out: string, { status, statuses }: Summary): Promise<boolean> {
   if (status === 'succeeded' || Object.keys(statuses).some((code) => !code.startsWith('4'))) return true;
   for await (const line of linesIn(folderBlobs(out), RERUN_TASKS_FILE)) {
-    const { isDoubtful, doubtSince } = parseOwnJson<Task>(line);
-    if (isDoubtful || doubtSince !== undefined) return true;
+    if (mayHaveBeenCarriedOut(parseOwnJson<Task>(line))) return true;
   }
   return false;
 }

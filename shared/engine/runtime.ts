@@ -3,7 +3,7 @@
 import type { Notice, Queue } from '../contracts/messages.ts';
 import type { Blobs, Ledger, Log, Pace, Progress } from '../core/ports.ts';
 import type { Environment } from '../pipeline/context.ts';
-import type { SharedLimiters } from './gate/destinations.ts';
+import type { SharedLimiters } from './gate/limiter/pacing.ts';
 import type { Sizes } from './sizes.ts';
 
 /** A Step Functions task that waits for a run. */

@@ -42,6 +42,21 @@ export function slidingWindow(most: number, ms: number): Api {
   return (now) => (times.at(-most) ?? -Infinity) <= now - ms && times.push(now) > 0;
 }
 
+/** A sliding window that counts the requests that it refuses too. */
+export function countingWindow(most: number, ms: number): Api {
+  const times: number[] = [];
+  return (now) => (times[times.push(now) - 1 - most] ?? -Infinity) <= now - ms;
+}
+
+/** Once `api` refuses a request, all are refused for `ms`. */
+export function withLockOut(api: Api, ms: number): Api {
+  let lockedUntil = -Infinity;
+  return (now, ...rest) => {
+    if (now >= lockedUntil && !api(now, ...rest)) lockedUntil = now + ms;
+    return now >= lockedUntil;
+  };
+}
+
 export interface Model {
   api: Api;
   records: number;

@@ -9,8 +9,8 @@ import { quotasIn } from '../../response/rate-limit.ts';
 import { NEVER } from '../lane/waker.ts';
 import { LONGEST_IDLE_MS } from '../lease/lease.ts';
 import type { Destination, Destinations } from './destinations.ts';
+import type { RefusedRequest, RepeatRoom } from './limiter/repeat-room.ts';
 import type { Stamp } from './limiter/stamps.ts';
-import type { RefusedRequest, RepeatRoom } from './repeat-room.ts';
 import { later, type Ticket, type Waits } from './ticket.ts';
 
 const QUICK_MS = 1000;

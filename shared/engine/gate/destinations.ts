@@ -7,8 +7,8 @@ import type { PreparedRequest } from '../../pipeline/stages.ts';
 import { Breaker, type BreakerState } from './breaker.ts';
 import { Limiter, type LimiterState } from './limiter/limiter.ts';
 import { PaceSearch } from './limiter/pace-search.ts';
+import { type Pacing, pacingBy, type SharedLimiters } from './limiter/pacing.ts';
 import { SharedPace } from './limiter/shared-pace.ts';
-import { RepeatRoom } from './repeat-room.ts';
 
 const MOST_KEPT = 2000;
 /** They are stored in the ledger item. */
@@ -28,17 +28,6 @@ export interface Origin {
   /** Its latest answer came soon, so the places that it takes are soon free again. */
   isQuick: boolean;
 }
-
-/** The part of a destination that runs in one process can share. */
-interface Pacing {
-  readonly limiter: Limiter;
-  readonly repeatRoom: RepeatRoom;
-  /** The requests that wait for the limiter, in order. Each is told to look again when it is first. */
-  readonly queue: { ticket: object; look(): void }[];
-}
-
-/** By destination. */
-export type SharedLimiters = Map<string, Pacing>;
 
 /** An origin and a rate key, which is what an API's limits apply to. */
 export interface Destination extends Pacing {
@@ -65,8 +54,6 @@ const originOf = (name: string, shown: string, state: BreakerState | undefined):
   latest: 0,
   isQuick: false,
 });
-
-const pacingBy = (limiter: Limiter): Pacing => ({ limiter, repeatRoom: new RepeatRoom(limiter), queue: [] });
 
 /** By ledger, which stands for the process, and then by lane. */
 const kept = new WeakMap<Ledger, LRUCache<string, Destinations>>();

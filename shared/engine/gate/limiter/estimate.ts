@@ -12,6 +12,7 @@ export interface Candidate {
   atOnce: number | undefined;
   /** It allows no burst at all. */
   isStrict: boolean;
+  locksOut: boolean;
 }
 
 interface Scored {
@@ -132,6 +133,7 @@ export class Estimate {
         perSecond: each.model?.rateAt(each.threshold, traffic) ?? Infinity,
         atOnce: each.model === AT_ONCE ? each.threshold : undefined,
         isStrict: each.threshold === 1,
+        locksOut: each.model?.locksOut === true,
       }))
       .sort((a, b) => a.perSecond - b.perSecond);
   }

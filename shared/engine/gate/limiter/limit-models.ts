@@ -22,12 +22,14 @@ export interface Traffic {
 }
 
 export interface LimitModel {
-  /** Gives the least and the most load that each request may have met. Only accepted requests add to it. */
+  /** Gives the least and the most load that each request may have met. */
   replay(traffic: Traffic, note: (at: number, least: number, most: number) => void): void;
   /** How many a second are safe with this threshold. */
   rateAt(threshold: number, traffic: Traffic): number;
   /** How likely it is that a server has this limit and threshold, before anything is known of that server. */
   prior(threshold: number): number;
+  /** Once it has refused a request, it refuses all of them for a while. */
+  locksOut?: true;
 }
 
 /** Requests a second. Below this, waiting for a window to end does better than pacing. */
@@ -49,6 +51,10 @@ export const SHARES = {
   windowOnDemand: 0.1,
   none: 0.05,
 };
+/** The shares of sliding windows that count refused requests too, and of windows that lock a client out. */
+const PENALTIES = { countsRefused: 0.3, locksOut: 0.05 };
+/** A lock-out lasts at least this long, and is tried with windows of these lengths in seconds. */
+const LOCK_OUT = { leastMs: 2 * SECOND, windows: [1, 10, 60] };
 /** By its length in seconds. Each of the rare lengths has the same small share. */
 const WINDOW_SHARES = { 0.5: 0.03, 1: 0.45, 2: 0.06, 5: 0.06, 10: 0.12, 15: 0.02, 30: 0.03, 60: 0.18 };
 const RARE_WINDOWS = [3, 4, 6, 12, 20].map((seconds) => [seconds, 0.01] as const);
@@ -149,25 +155,59 @@ const timeWindow = (
   ms: number,
   share: number,
   startIn: (traffic: Traffic) => WindowStart,
-  spreadMs = 0,
+  { spreadMs = 0, countsRefused = false } = {},
 ): LimitModel => ({
   rateAt: (most, { lagMs }) => (most * SECOND) / (ms + lagMs),
   prior: (most) => (share * ratePrior((most * SECOND) / ms) * roundness(most)) / most,
   replay(traffic, note) {
     const { stamps, acceptedBefore, from, knownSince, lagMs } = traffic;
     const [startOf, offMs] = [startIn(traffic), lagMs + spreadMs];
+    const countBefore = (at: number): number => (countsRefused ? at : (acceptedBefore[at] as number));
     for (let at = from, early = 0, late = 0; at < stamps.length; at++) {
       const { sentAt } = stamps[at] as Stamp;
       const earliest = startOf(sentAt - offMs) - spreadMs;
       const latest = startOf(sentAt + offMs) + spreadMs;
       while ((stamps[early] as Stamp).sentAt < earliest) early++;
       while (late < at && (stamps[late] as Stamp).sentAt < latest) late++;
-      const before = acceptedBefore[at] as number;
-      const most = before - (acceptedBefore[early] as number);
+      const before = countBefore(at);
+      const most = before - countBefore(early);
       if (earliest < knownSince) note(at, -Infinity, -Infinity);
       // Wherever one window ended and the next began, one of them has taken half.
-      else note(at, Math.max(before - (acceptedBefore[late] as number), Math.floor(most / 2)), most);
+      else note(at, Math.max(before - countBefore(late), Math.floor(most / 2)), most);
     }
+  },
+});
+
+function windowsOf(ms: number, share: number): LimitModel[] {
+  const sliding = (): WindowStart => (time) => time - ms;
+  const fixed = Array.from({ length: PHASES }, (_, phase) => {
+    const offset = (ms * phase) / PHASES;
+    const startOf: WindowStart = (time) => Math.floor((time - offset) / ms) * ms + offset;
+    return timeWindow(ms, (SHARES.fixedWindow * share) / PHASES, () => startOf, { spreadMs: ms / PHASES / 2 });
+  });
+  return [
+    timeWindow(ms, SHARES.slidingWindow * share, sliding),
+    timeWindow(ms, SHARES.slidingWindow * PENALTIES.countsRefused * share, sliding, { countsRefused: true }),
+    timeWindow(ms, SHARES.windowOnDemand * share, (traffic) => startsOnDemand(ms, traffic)),
+    ...fixed,
+  ];
+}
+
+/** The load is endless from a refusal until a request is accepted again. Such refusals say nothing of the limit's size. */
+const withLockOut = (model: LimitModel): LimitModel => ({
+  locksOut: true,
+  rateAt: model.rateAt,
+  prior: (threshold) => PENALTIES.locksOut * model.prior(threshold),
+  replay(traffic, note) {
+    const { stamps, from, lagMs } = traffic;
+    let lockedAt = stamps[from - 1]?.refusal ? (stamps[from - 1] as Stamp).sentAt : undefined;
+    model.replay(traffic, (at, least, most) => {
+      const { sentAt, refusal } = stamps[at] as Stamp;
+      if (lockedAt !== undefined && !refusal && sentAt - lockedAt >= LOCK_OUT.leastMs) lockedAt = undefined;
+      if (lockedAt !== undefined && sentAt - lockedAt > lagMs) note(at, Infinity, Infinity);
+      else note(at, least, most);
+      if (refusal) lockedAt ??= sentAt;
+    });
   },
 });
 
@@ -178,14 +218,8 @@ export function limitModels(): LimitModel[] {
     if (perSecond < MOST_RATE.noBurst) models.push(noBurst(perSecond, 0.25, 0.8), noBurst(perSecond, 1, 0.2));
   }
   for (const [seconds, share] of [...Object.entries(WINDOW_SHARES), ...RARE_WINDOWS]) {
-    const ms = Number(seconds) * SECOND;
-    models.push(timeWindow(ms, SHARES.slidingWindow * share, () => (time) => time - ms));
-    models.push(timeWindow(ms, SHARES.windowOnDemand * share, (traffic) => startsOnDemand(ms, traffic)));
-    for (let phase = 0; phase < PHASES; phase++) {
-      const offset = (ms * phase) / PHASES;
-      const startOf: WindowStart = (time) => Math.floor((time - offset) / ms) * ms + offset;
-      models.push(timeWindow(ms, (SHARES.fixedWindow * share) / PHASES, () => startOf, ms / PHASES / 2));
-    }
+    const windows = windowsOf(Number(seconds) * SECOND, share);
+    models.push(...windows, ...(LOCK_OUT.windows.includes(Number(seconds)) ? windows.map(withLockOut) : []));
   }
   return models;
 }

@@ -63,6 +63,8 @@ interface Overloaded {
   refusedSince?: number;
   /** Set if only new records have got through after a streak, and 0 once a repeat has too, or a new one is refused. */
   doubtUntil?: number;
+  /** A repeat has been sent during that doubt. */
+  isTested?: boolean;
 }
 
 /** From one fall of the pace to the next. */
@@ -129,6 +131,12 @@ export class Limiter {
     return this.#cycle?.overload !== undefined;
   }
 
+  /** A repeat would show whether load caused the streak that has just ended, so it should go before new records. */
+  get wantsRepeat(): boolean {
+    const overload = this.#cycle?.overload;
+    return Boolean(overload?.doubtUntil && !overload.isTested);
+  }
+
   /** A record that is refused this often while others get through is being refused for itself. */
   mostExcused(now: number): number {
     if (this.#window.isOn(now)) return Infinity;
@@ -166,6 +174,7 @@ export class Limiter {
     if (this.#cycle?.waitMs && !this.#streak) this.#fallIfSettled(now);
     this.#cycle ??= { startedAt: now, waitMs: 0, overload: undefined };
     this.#inFlight++;
+    if (isRepeat && this.#cycle.overload?.doubtUntil) this.#cycle.overload.isTested = true;
     const { pace, gapMs } = this.#control;
     if (gapMs > 0) {
       const isOnSchedule = pace.perSecond && !this.#cycle.overload && now - this.#heldAt <= gapMs + TIMER_SLACK_MS;

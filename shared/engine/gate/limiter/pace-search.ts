@@ -8,7 +8,9 @@ import { LEAST_RATE, type Traffic } from './limit-models.ts';
 import { type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import {
   acceptedRate,
+  bestRate,
   isAccepted,
+  longestRefusedMs,
   type Pace,
   recordsRefused,
   type Stamp,
@@ -23,6 +25,7 @@ const NOISE = { least: 0.01, most: 0.4, requests: 8 };
  * nor a share above `most`. Short of that, the limit is judged on this many requests.
  */
 const NOISY = { share: 0.05, refusedInARow: 5, most: 0.6, requests: 150 };
+const LONE_RECORDS = 3;
 /** A repeat that got through among so many of the latest requests shows that the others may be crowded out. */
 const JUST_NOW_REQUESTS = 12;
 /** The share of a limit that is used. With no burst, it is lower each time that a pace which seemed safe is refused. */
@@ -32,7 +35,7 @@ const FAR_ABOVE_COUNT = 8;
 /** The limit is taken to lie between the quantiles `low` and `high`. It is known well if they are within the ratio `narrow`. */
 const RANGE = { low: 0.3, again: 0.7, high: 0.9, narrow: 1.17 };
 /** How likely it must be that the limit is a count (to try it, and to be sure), another kind, or one with no burst. */
-const LIKELY = { count: 0.3, sureCount: 0.9, other: 0.15, strict: 0.15 };
+const LIKELY = { count: 0.3, sureCount: 0.9, other: 0.15, strict: 0.15, lockOut: 0.5 };
 /** A fall ends at no less than this share of the range's top. With no burst, too high a start tells little. */
 const LEAST_SHARE_OF_TOP = { usual: 0.35, strict: 0.17 };
 /** A pace is kept for this many times the wait that finding it cost, and this many requests for each refusal. */
@@ -45,6 +48,11 @@ const ROUND = { ms: SECOND, requests: 5, refusals: 3 };
 const GROWTH = { least: 0.1, most: 1.1, shareOfRange: 0.55 };
 /** A rise is quicker while the limit is in doubt, if overshooting it costs no wait. */
 const HURRY = { roundMs: 500, leastGrowth: 0.3 };
+/**
+ * A pace below this share of the best so far may be down to a bad spell, which passes. So it is kept only for a share of
+ * the time that it has been so low, and then rises quickly.
+ */
+const SPELL = { share: 0.3, leastMs: SECOND, shareOfTime: 0.3, growth: 0.5, roundRequests: 2 };
 /** The delays on the way to a server are taken to differ by no more than this, nor more than a refusal takes. */
 const MOST_LAG_MS = 4.5;
 
@@ -75,8 +83,15 @@ export class PaceSearch extends PaceControl {
   /** Requests under a count are spread out while it is in doubt, or a limit on bursts would pass for a count. */
   #isSpread = false;
   /** The pace rises with each accepted request that was sent after `at`, once `accepted` have been in all or from `latestAt`. */
-  #rise = { at: 0, accepted: 0, latestAt: 0, growth: GROWTH.least, roundMs: ROUND.ms };
+  #rise = { at: 0, accepted: 0, latestAt: 0, growth: GROWTH.least, round: ROUND };
+  /** The records whose repeats have lowered the pace with hardly any others. They may be bad, so each does that only once. */
+  readonly #loneCauses = new Set<string>();
+  #bestRate = 0;
+  /** Since when the pace has been far below that. */
+  #lowSince: number | undefined;
   #strictMargin = MARGIN.strict;
+  /** How long the API refuses everything once its limit is passed, if it seems to. That costs as much as a wait that it names. */
+  #lockOutMs = 0;
   /** The pace at which refusals last mounted. */
   #risenTo: Pace = {};
   /** A count that was surely a limit. It is kept beside a rate that is found later, since an API may have both. */
@@ -114,6 +129,7 @@ export class PaceSearch extends PaceControl {
   }
 
   override haveRefusalsMounted(stamps: Stamp[], costsWait: boolean, hasLoadShown: boolean): boolean {
+    if (!costsWait && this.#loneCauses.has(stamps.at(-1)?.refusal?.record ?? '')) return false;
     if (!this.doubtsRepeats) return super.haveRefusalsMounted(stamps, costsWait, hasLoadShown);
     if (!costsWait && stamps.at(-1)?.isRepeat) return areRepeatsCrowded(stamps.slice(-RECENT_REQUESTS));
     const firstTries = stamps.filter(({ isRepeat }) => !isRepeat);
@@ -131,8 +147,8 @@ export class PaceSearch extends PaceControl {
   riseIfDue(sentAt: number): void {
     const rise = this.#rise;
     if (!this.isLimited || sentAt < rise.at || (this.accepted < rise.accepted && sentAt < rise.latestAt)) return;
-    const roundMs = Math.max(rise.roundMs, ROUND.refusals * this.#refusalMs);
-    const rounds = 1 / Math.max(ROUND.requests, (this.#rate * roundMs) / SECOND);
+    const roundMs = Math.max(rise.round.ms, ROUND.refusals * this.#refusalMs);
+    const rounds = 1 / Math.max(rise.round.requests, (this.#rate * roundMs) / SECOND);
     const times = Math.exp(rise.growth * rounds);
     const { atOnce = Infinity, perSecond } = this.pace;
     if (!perSecond) this.pace = { atOnce: atOnce * times };
@@ -152,6 +168,8 @@ export class PaceSearch extends PaceControl {
     const stamps = traffic.stamps.slice(traffic.from);
     // The first refusals come of starting at `concurrency`, and won't be repeated.
     const refused = this.isLimited ? shareRefused(stamps) * stamps.length : 0;
+    if (recordsRefused(stamps) > LONE_RECORDS || this.#loneCauses.size > RECENT_REQUESTS) this.#loneCauses.clear();
+    else for (const { refusal, isRepeat } of stamps) if (refusal && isRepeat) this.#loneCauses.add(refusal.record);
     this.#estimate ??= new Estimate();
     let candidates = this.#estimate.update(traffic);
     const recent = stamps.slice(-RECENT_REQUESTS);
@@ -185,14 +203,28 @@ export class PaceSearch extends PaceControl {
     const waitTimes = this.isStrict && this.pace.perSecond ? times : clamp(agreed / 3, Math.sign(agreed), times);
     this.#last = { pace: this.pace, rate, agreed };
     this.#isSpread = !isSettled || this.pace.atOnce !== this.#sureCount;
-    const isHurried = !isSettled && overload.waitMs === 0;
+    const isLockOut = weightOf(candidates.filter(({ locksOut }) => locksOut)) > LIKELY.lockOut;
+    this.#lockOutMs = isLockOut ? Math.max(this.#lockOutMs, longestRefusedMs(stamps)) : 0;
+    const waitMs = Math.max(overload.waitMs, this.#lockOutMs);
+    const isHurried = !isSettled && waitMs === 0;
     this.#rise = {
-      at: now + waitTimes * STAY.waits * overload.waitMs + (this.pace.atOnce ? this.latencyMs : 0),
+      at: now + waitTimes * STAY.waits * waitMs + (this.pace.atOnce ? this.latencyMs : 0),
       accepted: this.accepted + times * clamp(STAY.requestsPerRefusal * refused, STAY.leastRequests, STAY.mostRequests),
-      latestAt: now + times * LONGEST_STAY_WAITS * Math.max(SECOND, this.latencyMs, overload.waitMs),
+      latestAt: now + Math.sign(times) * LONGEST_STAY_WAITS * Math.max(SECOND, this.latencyMs, waitMs),
       growth: clamp(GROWTH.shareOfRange * Math.log(range), isHurried ? HURRY.leastGrowth : GROWTH.least, GROWTH.most),
-      roundMs: isHurried ? HURRY.roundMs : ROUND.ms,
+      round: isHurried ? { ...ROUND, ms: HURRY.roundMs } : ROUND,
     };
+    this.#hurryIfLow(overload.history, now);
+  }
+
+  #hurryIfLow(history: Stamp[], now: number): void {
+    this.#bestRate = Math.max(this.#bestRate, bestRate(history), this.#last.agreed > 1 ? this.#rate : 0);
+    this.#lowSince = this.#rate < SPELL.share * this.#bestRate ? (this.#lowSince ?? now) : undefined;
+    if (this.#lowSince === undefined) return;
+    const rise = this.#rise;
+    rise.latestAt = Math.min(rise.latestAt, now + Math.max(SPELL.leastMs, SPELL.shareOfTime * (now - this.#lowSince)));
+    rise.growth = Math.max(rise.growth, SPELL.growth);
+    rise.round = { ...rise.round, requests: SPELL.roundRequests };
   }
 
   /** Sets the pace. Gives how many times higher the limit may be, and whether it is known well enough to stay. */

@@ -49,6 +49,34 @@ export function acceptedRate(stamps: Stamp[], from: number, to: number): number 
   return (accepted.length * SECOND) / Math.max(1, to - from);
 }
 
+/** A rate counts as kept up after this long, or this many requests. */
+const KEPT_UP = { ms: 2 * SECOND, requests: 500 };
+
+/** The highest rate that was kept up with no refusal, or 0. */
+export function bestRate(stamps: Stamp[]): number {
+  let [best, from] = [0, 0];
+  for (const [at, { sentAt, refusal }] of stamps.entries()) {
+    if (refusal) from = at + 1;
+    for (; from < at; from++) {
+      const ms = sentAt - (stamps[from] as Stamp).sentAt;
+      if (ms < KEPT_UP.ms && at - from < KEPT_UP.requests) break;
+      best = Math.max(best, ((at - from) * SECOND) / Math.max(1, ms));
+    }
+  }
+  return best;
+}
+
+/** The longest time from a refusal until a request was next accepted. */
+export function longestRefusedMs(stamps: Stamp[]): number {
+  let longest = 0;
+  let since: number | undefined;
+  for (const { sentAt, refusal } of stamps) {
+    longest = Math.max(longest, sentAt - (since ?? sentAt));
+    since = refusal && (since ?? sentAt);
+  }
+  return longest;
+}
+
 /** Far over a limit, so many of so many requests in a row are refused. Chance seldom does that. */
 const CLUSTER = { refused: 7, requests: 16 };
 

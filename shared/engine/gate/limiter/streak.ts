@@ -37,11 +37,12 @@ export class Streak {
 
   /** When a repeat should ask again, or 0 if no new record has come to take the next try. */
   repeatsWaitUntil(now: number, paceAt: number, inFlight: number): number {
+    // The try that is in flight may end the streak.
+    if (inFlight > 0) return now + FIRST_TRY_MS;
     // A lane may be woken late, so a new record's time starts only when the lane is there to send it.
     const nextAt = Math.ceil(Math.max(paceAt, this.nextAt));
     if (nextAt > now) return nextAt;
     this.#repeatsAt ??= now + FIRST_TRY_MS;
-    if (this.#repeatsAt > now) return this.#repeatsAt;
-    return inFlight > 0 ? now + FIRST_TRY_MS : 0;
+    return this.#repeatsAt > now ? this.#repeatsAt : 0;
   }
 }

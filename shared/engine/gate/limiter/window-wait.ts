@@ -33,6 +33,7 @@ export class WindowWait {
   #wasLikely: boolean;
   #isKnown: boolean;
   #until: number;
+  #ranOutAt = -Infinity;
 
   constructor({ acceptedAt = -Infinity, isLikely, isKnown, until = 0 }: Partial<WindowState> = {}) {
     this.acceptedAt = acceptedAt;
@@ -60,8 +61,9 @@ export class WindowWait {
   }
 
   accept({ sentAt, isRepeat }: Stamp, now: number): void {
-    // A wait that ran out, and then only a new record got through: the records were the cause.
-    if (this.#until > 0 && sentAt >= this.#until && !isRepeat) this.#isKnown = false;
+    // A wait that ran out, and then only new records got through: the records were the cause.
+    if (this.#until > 0 && sentAt >= this.#until && !isRepeat) [this.#isKnown, this.#ranOutAt] = [false, now];
+    else if (isRepeat && sentAt < this.#ranOutAt + SETTLED_MS) this.#isKnown = true;
     else this.#isKnown ||= sentAt - this.acceptedAt > LEAST_WAIT_MS && this.#wasLikely;
     this.acceptedAt = now;
     this.#acceptedSentAt = Math.max(this.#acceptedSentAt, sentAt);

@@ -21,6 +21,13 @@ function probeIn(tasks: Task[], probes: number): number {
     : Math.floor(((probes * GOLDEN_RATIO) % 1) * tasks.length);
 }
 
+function nextIn(tasks: Task[], { origin, limiter }: Destination): number {
+  const { outage } = origin.breaker.state;
+  if (outage) return probeIn(tasks, outage.probes);
+  const repeat = limiter.wantsRepeat ? tasks.findIndex(({ firstTriedAt }) => firstTriedAt) : -1;
+  return Math.max(0, repeat);
+}
+
 export interface Unparked {
   task: Task;
   destination: Destination;
@@ -46,8 +53,7 @@ export class Parking {
   take(now: number, isSpare: boolean): Unparked | undefined {
     for (const [destination, tasks] of this.#tasks) {
       if (this.#gate.opensAt(destination, isSpare) > now) continue;
-      const { outage } = destination.origin.breaker.state;
-      const [task] = tasks.splice(outage ? probeIn(tasks, outage.probes) : 0, 1) as [Task];
+      const [task] = tasks.splice(nextIn(tasks, destination), 1) as [Task];
       // It goes to the back, so that destinations take turns.
       this.#tasks.delete(destination);
       if (tasks.length > 0) this.#tasks.set(destination, tasks);

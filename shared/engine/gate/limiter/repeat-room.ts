@@ -2,9 +2,9 @@
 // Each of those sends its next page the moment that it has an answer, so another list's repeat would never get in,
 // and would pass for a bad record. So a repeat goes just as an answer comes, ahead of that next page.
 import { LRUCache } from 'lru-cache';
-import type { Clock } from '../../core/ports.ts';
-import { SECOND } from '../../core/units.ts';
-import type { Limiter } from './limiter/limiter.ts';
+import type { Clock } from '../../../core/ports.ts';
+import { SECOND } from '../../../core/units.ts';
+import type { Limiter } from './limiter.ts';
 
 /** With more refused at a time, the limiter has enough to go by. */
 const MOST_RECORDS = 64;

@@ -1,0 +1,15 @@
+import type { Limiter } from './limiter.ts';
+import { RepeatRoom } from './repeat-room.ts';
+
+/** The part of a destination that runs in one process can share. */
+export interface Pacing {
+  readonly limiter: Limiter;
+  readonly repeatRoom: RepeatRoom;
+  /** The requests that wait for the limiter, in order. Each is told to look again when it is first. */
+  readonly queue: { ticket: object; look(): void }[];
+}
+
+/** By destination. */
+export type SharedLimiters = Map<string, Pacing>;
+
+export const pacingBy = (limiter: Limiter): Pacing => ({ limiter, repeatRoom: new RepeatRoom(limiter), queue: [] });

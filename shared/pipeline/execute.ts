@@ -5,6 +5,7 @@ import { askedWait, isRateLimited } from '../response/rate-limit.ts';
 import { concludeBatch } from './batch/conclude.ts';
 import { cutToFit, mustBeCut } from './batch/fit.ts';
 import { classify, denied } from './classify/index.ts';
+import { isRetryable } from './classify/retry-policy.ts';
 import { conclude, postpone, requestOf, skip } from './conclude/index.ts';
 import { contextAt, type TaskContext } from './context.ts';
 import type { Completed, Outcome } from './outcome.ts';
@@ -92,11 +93,11 @@ export async function fetchEarly(task: Task, top: TaskContext, gate: SendGate): 
   if (exchange.failure?.kind === 'stopped') return { request: requestOf(exchange) };
   const { status = 0, headers = {} } = exchange.reply ?? {};
   const isLimited = isRateLimited(status, headers);
-  const isExcused = permit.release(
-    exchange,
-    isLimited,
-    isLimited ? askedWait(status, headers, context.clock.now()) : 0,
-  );
+  const isExcused = permit.release(exchange, {
+    isRateLimited: isLimited,
+    waitMs: isLimited ? askedWait(status, headers, context.clock.now()) : 0,
+    isRetried: isRetryable(context.job.retry, exchange),
+  });
   // Asking early is our own doing, so the page doesn't pay for a refusal, or for a token that has since been renewed.
   const isDropped = isExcused || isLimited || status === 401;
   if (isDropped) exchange.content?.room?.release();

@@ -94,11 +94,17 @@ export interface SendPermit {
   readonly release: Release;
 }
 
-/**
- * Tells the gate what came of a request, and how long the server asked it to wait. The gate answers true if overload or
- * an outage caused a failure, so that it should use up no retry.
- */
-export type Release = (exchange: Answered | Unanswered, isRateLimited: boolean, waitMs: number) => boolean;
+/** What a response says of the server's load, besides its status. */
+export interface Pushback {
+  readonly isRateLimited?: boolean;
+  /** How long the server asked to wait. */
+  readonly waitMs?: number;
+  /** The job's rules take it for a passing failure. */
+  readonly isRetried?: boolean;
+}
+
+/** Tells the gate what came of a request. Gives true if overload or an outage caused a failure, which then uses up no retry. */
+export type Release = (exchange: Answered | Unanswered, pushback: Pushback) => boolean;
 
 /** Not now. The task goes back to the backlog with these changes. */
 export interface LaterPermit {

@@ -1,4 +1,5 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
+import { runVirtually } from '../engine/gate/virtual-run.ts';
 import { runJob } from '../engine/run-job.ts';
 import { inTurn, ok, serve } from '../engine/serve.ts';
 
@@ -58,24 +59,22 @@ test("inherited templates read the parent's record, and the child's own read its
 });
 
 test("a parent's next page waits for its children, so a long list is never held whole", async () => {
-  // With a clock that runs, retries fall due moments apart, and the lane sits those out in real time.
-  vi.setSystemTime(Date.now());
-  onTestFinished(() => void vi.useRealTimers());
-  const api = await serve(({ path, query }) =>
-    path === '/child'
-      ? { status: 500 }
-      : { json: Number(query.get('page')) > 30 ? [] : Array(20).fill(query.get('page')) },
-  );
-  const then = { request: { url: `${api.url}/child` }, retry: { max: 1, delay: '1m', jitter: 0 }, error: { on: [] } };
-  const run = await runJob({
-    request: { url: api.url },
+  const url = 'https://api.example.com';
+  const then = { request: { url: `${url}/1` }, retry: { max: 1, delay: '1m', jitter: 0 }, error: { on: [] } };
+  const job = {
+    request: { url: `${url}/0` },
     response: { items: 'body' },
     paging: { type: 'page' },
     concurrency: 2,
     then,
-  });
-  const pagesAt = api.urls().flatMap((url, at) => (url === '/child' ? [] : [at]));
-  expect(run.rows.length).toBe(600);
+  };
+  function answer({ id: isChild, url }) {
+    const page = url.searchParams.get('page');
+    return isChild ? { status: 500 } : { json: Number(page) > 30 ? [] : Array(20).fill(page) };
+  }
+  const { rows, requests } = await runVirtually(job, { answer });
+  const pagesAt = requests.flatMap(({ id: isChild }, at) => (isChild ? [] : [at]));
+  expect(rows.length).toBe(600);
   expect(pagesAt[20]).toBeGreaterThan(600);
 });
 

@@ -3,7 +3,15 @@
 
 import type { Clock } from '../../core/ports.ts';
 import type { Job } from '../../job/index.ts';
-import type { Answered, DeniedPermit, LaterPermit, Permit, Unanswered, Unsent } from '../../pipeline/stages.ts';
+import type {
+  Answered,
+  DeniedPermit,
+  LaterPermit,
+  Permit,
+  Pushback,
+  Unanswered,
+  Unsent,
+} from '../../pipeline/stages.ts';
 import { placeOf, type Task } from '../../pipeline/task.ts';
 import { quotasIn } from '../../response/rate-limit.ts';
 import { NEVER } from '../lane/waker.ts';
@@ -160,8 +168,7 @@ export class Admission {
     { limiter, repeatRoom, origin }: Destination,
     retry: Job['retry'],
     exchange: Answered | Unanswered,
-    isRateLimited: boolean,
-    waitMs: number,
+    { isRateLimited, waitMs = 0, isRetried }: Pushback,
   ): boolean {
     const {
       reply,
@@ -173,14 +180,16 @@ export class Admission {
     origin.isQuick = exchange.elapsedMs < QUICK_MS;
     const now = this.#clock.now();
     const isRefused = isRateLimited || reply?.status === 503;
-    const hasFailed = !reply || reply.status >= 502;
+    const isDown = !reply || reply.status >= 502;
+    const hasFailed = isDown || reply.status === 500 || isRetried;
     // A burst of 503s that is over by the first probe was load.
-    const wasOutage = isProbe && (hasFailed || now - (breaker.state.outage?.since ?? now) > SHORTEST_OUTAGE_MS);
+    const wasOutage = isProbe && (isDown || now - (breaker.state.outage?.since ?? now) > SHORTEST_OUTAGE_MS);
     if (wasOutage && !isRateLimited) limiter.forgetOutage(now);
-    const record = isRefused || stamp.isRepeat ? this.#recordOf(task) : '';
+    const record = isRefused || hasFailed || stamp.isRepeat ? this.#recordOf(task) : '';
     const isOverload = limiter.answer(stamp, now, {
       // An outage's 503s say nothing of the load that the API takes when it is up.
-      kind: isRateLimited || (isRefused && !isProbe) ? 'refused' : hasFailed ? 'failed' : 'accepted',
+      kind:
+        isRateLimited || (isRefused && !isProbe) ? 'refused' : !hasFailed ? 'accepted' : isProbe ? 'down' : 'failed',
       record,
       waitMs,
       isExact: retry.isExact,

@@ -120,9 +120,10 @@ export class LaneGate {
     }
     this.#shared.noteSent();
     ticket.isKeyed = isKeyed && request.idempotent;
-    const release: SendPermit['release'] = (exchange, isRateLimited, waitMs) => {
+    const release: SendPermit['release'] = (exchange, pushback) => {
+      const { waitMs = 0 } = pushback;
       if (committedAt !== undefined) this.group.noteAnswer(committedAt);
-      const isExcused = admission.answer(ticket, destination, retry, exchange, isRateLimited, waitMs);
+      const isExcused = admission.answer(ticket, destination, retry, exchange, pushback);
       if (waitMs > 0 && waitMs < LONGEST_WAIT) this.#hold(attempt, destination, waitMs);
       this.leave(ticket);
       return isExcused;

@@ -177,7 +177,7 @@ export async function classify(context: TaskContext, exchange: Exchange, release
   const { job, clock } = context;
   const { attempt } = exchange;
   if (exchange.kind === 'unanswered' && exchange.hasKeptBytes) {
-    release?.(exchange, false, 0);
+    release?.(exchange, {});
     return { kind: 'resume', exchange, reading: {} };
   }
   const now = clock.now();
@@ -189,7 +189,15 @@ export async function classify(context: TaskContext, exchange: Exchange, release
     const evidence = evidenceOf(context, exchange, reading, isRateLimited, now);
     const { scope, fault, missing, isTransient } = evidence;
     const waitMs = isRateLimited ? await leastWait(job, exchange, scope, now) : 0;
-    const isExcused = 'url' in exchange && release?.(exchange, isRateLimited, waitMs) === true;
+    const tellGate = (isRetried: boolean): boolean =>
+      'url' in exchange && release?.(exchange, { isRateLimited, waitMs, isRetried }) === true;
+    // Only the rule can say whether such a response is a refusal.
+    if ((job.retry.if || job.retry.script) && !isTransient && !isRateLimited) {
+      const decision = await decide(context, evidence, hasNewerSecrets, false);
+      const isExcused = tellGate(decision.kind === 'retry');
+      return { exchange, reading, ...decision, ...(decision.kind === 'retry' && { isExcused }) };
+    }
+    const isExcused = tellGate(isTransient);
     const isInQuestion = fault || missing || isTransient || hasNewerSecrets || reading.unreadable;
     // Most responses are plain successes, which need not go through the rules.
     if (exchange.kind === 'answered' && !isInQuestion && !hasRules(job, exchange.attempt))

@@ -9,7 +9,9 @@ export interface Load {
   concurrency: number;
   latencyMs?: number;
   /** What a refusal is answered with. */
-  refusal?: { status: number; headers?: Record<string, string> };
+  refusal?: { status?: number; headers?: Record<string, string>; json?: object; breaksWith?: Error };
+  /** More keys for the job. */
+  keys?: object;
   /** How long a refusal takes. */
   refusalMs?: number;
   seed?: number;
@@ -35,16 +37,20 @@ export async function runAgainst(load: Load) {
   }
   const job = { request: { url: 'https://api.example.com/{{ record.id }}' }, concurrency, output: { row: 'status' } };
   const queueMs = () => between(0, 400);
-  const { summary, requests } = await runVirtually(job, {
-    answer,
-    records: numbered(records),
-    queueMs,
-    mostMs,
-    isCold,
-  });
+  const { summary, requests } = await runVirtually(
+    { ...job, ...load.keys },
+    {
+      answer,
+      records: numbered(records),
+      queueMs,
+      mostMs,
+      isCold,
+    },
+  );
   return {
     endMs: requests.at(-1)!.at,
     ms: lastAt,
+    requests,
     shareRefused: refused / requests.length,
     failed: summary.records.failed,
   };

@@ -2,6 +2,7 @@
 import { SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
 import { Blame } from './blame.ts';
+import { type BeforeTrial, FailureTrial } from './failure-trial.ts';
 import { type OtherLanes, type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import { PaceSearch } from './pace-search.ts';
 import { Quotas } from './quota.ts';
@@ -22,9 +23,12 @@ import { type WindowState, WindowWait } from './window-wait.ts';
 type PaceControlClass = new (pace: Pace) => PaceControl;
 
 export interface Answer {
-  /** refused: a 429 (or what means one) or a 503. failed: no response, or 502/504, which says nothing of load. */
-  kind: 'accepted' | 'refused' | 'failed';
-  /** Tells records (and children) apart. Only read for a refusal or a repeat. */
+  /**
+   * refused: a 429 (or what means one) or a 503. failed: no response, a server error or whatever else the job retries,
+   * which may come of load. down: a probe's failure in an outage, which says nothing of load.
+   */
+  kind: 'accepted' | 'refused' | 'failed' | 'down';
+  /** Tells records (and children) apart. Not read for a first try that is accepted. */
   record: string;
   /** The wait that a refusal named. The gate itself holds everything for that long after a 429. */
   waitMs: number;
@@ -39,6 +43,8 @@ export interface LimiterState extends Pace {
   /** When a quota that is used up resets. */
   spentUntil?: number;
   window?: WindowState;
+  /** Failures have been shown to come of load. */
+  failsUnderLoad?: true;
 }
 
 /** Refusals are close together if they come within this many requests. */
@@ -78,8 +84,9 @@ interface Cycle {
 
 export class Limiter {
   readonly #quotas = new Quotas();
-  readonly #blame: Blame;
-  readonly #window: WindowWait;
+  #blame: Blame;
+  readonly #trial: FailureTrial;
+  #window: WindowWait;
   readonly #Control: PaceControlClass;
   #control: PaceControl;
   #hasLoadShown: boolean;
@@ -97,7 +104,9 @@ export class Limiter {
   #areWaitsFree = false;
   #outageAt = -Infinity;
 
-  constructor({ atOnce, perSecond, spentUntil, window }: LimiterState = {}, Control: PaceControlClass = PaceSearch) {
+  constructor(state: LimiterState = {}, Control: PaceControlClass = PaceSearch) {
+    const { atOnce, perSecond, spentUntil, window, failsUnderLoad } = state;
+    this.#trial = new FailureTrial(failsUnderLoad);
     this.#Control = Control;
     this.#control = new Control({ atOnce, perSecond });
     this.#blame = new Blame(this.#control.seesAll);
@@ -192,6 +201,32 @@ export class Limiter {
 
   /** Gives true for a refusal that is down to load, which then uses up no retry. */
   answer(stamp: Stamp, now: number, answer: Answer): boolean {
+    const trial = this.#trial;
+    const areFailuresRefusals = trial.isOn;
+    const hasFailed = answer.kind === 'failed';
+    const isLoad = this.#answer(stamp, now, hasFailed && areFailuresRefusals ? { ...answer, kind: 'refused' } : answer);
+    if (!hasFailed && answer.kind !== 'accepted') return isLoad;
+    if (!areFailuresRefusals) trial.watch(stamp, hasFailed, now, this.#beforeTrial);
+    else {
+      const before = trial.judge(stamp, hasFailed, this.latencyMs, now);
+      if (before) this.#undoTrial(before);
+    }
+    return false;
+  }
+
+  readonly #beforeTrial = (): BeforeTrial => ({ pace: this.#control.pace, hasLoadShown: this.#hasLoadShown });
+
+  #undoTrial({ pace, hasLoadShown }: BeforeTrial): void {
+    this.#forget(
+      this.#stamps.filter(({ refusal }) => refusal),
+      pace,
+    );
+    this.#hasLoadShown = hasLoadShown;
+    this.#blame = new Blame(this.#control.seesAll);
+    this.#window = new WindowWait({ acceptedAt: this.#window.acceptedAt });
+  }
+
+  #answer(stamp: Stamp, now: number, answer: Answer): boolean {
     const { kind, record, waitMs } = answer;
     const isSlowed = this.#control.isLimited || this.isOverloaded;
     const cause =
@@ -245,8 +280,8 @@ export class Limiter {
   }
 
   /** Goes back to the pace from before these refusals. */
-  #forget(refused: Stamp[]): void {
-    this.#control = new this.#Control(refused[0]?.refusal?.pace ?? {});
+  #forget(refused: Stamp[], pace = refused[0]?.refusal?.pace ?? {}): void {
+    this.#control = new this.#Control(pace);
     this.#stamps = this.#stamps.filter((stamp) => !refused.includes(stamp));
     this.#streak = this.#cycle = undefined;
     this.#nextAt = 0;
@@ -285,7 +320,8 @@ export class Limiter {
     const atOnce = this.#cycle?.overload?.limit;
     const pace = this.#control.isLimited ? this.#control.pace : atOnce && { atOnce };
     const window = this.#window.save();
-    return pace || spentUntil || window ? { ...(pace || {}), spentUntil, window } : undefined;
+    const failsUnderLoad = this.#trial.isProven || undefined;
+    return pace || spentUntil || window ? { ...(pace || {}), spentUntil, window, failsUnderLoad } : undefined;
   }
 
   #maySucceed({ startedAt }: Cycle, refused: Stamp, now: number): boolean {
@@ -367,6 +403,7 @@ export class Limiter {
     if (this.#control.haveRefusalsMounted(own, cycle.waitMs > 0, this.#hasLoadShown)) {
       cycle.overload = { at: now, awaited: this.#inFlight, limit: Math.max(1, this.#inFlight) };
       this.#control.undoRise();
+      this.#trial.noteOverload(now);
     }
   }
 
@@ -386,6 +423,7 @@ export class Limiter {
       now,
     );
     this.#nextAt = (stamps.at(-1)?.sentAt ?? now) + this.#control.gapMs;
+    this.#trial.noteFall(now);
     // A lane sees only its share of the records that were refused.
     this.#hasLoadShown ||= !this.#control.seesAll;
     this.#cycle = undefined;

@@ -1,0 +1,93 @@
+// Many servers show overload by a 500, a 502 or a broken connection. So do flaky servers and bad records, where slowing
+// down only costs time. So when many requests fail, they count as refusals on trial, for as long as
+// the lower pace makes them rare. That is judged by a sequential test of the odds.
+import { MINUTE, SECOND } from '../../../core/units.ts';
+import { type Pace, RECORDS_FOR_LOAD, type Stamp } from './stamps.ts';
+
+/** A trial begins when `RECORDS_FOR_LOAD` of so many first tries have failed. */
+const WATCHED_REQUESTS = 32;
+/** If load is the cause, a lower pace leaves this part of the failures. */
+const PART_LEFT = 0.3;
+/** The share that fails at full pace is taken to be no higher, or a few successes would settle it. */
+const MOST_SHARE = 0.7;
+/** The logarithm of the odds is kept within these, so that the latest requests count. Above `good`, load is the cause. */
+const ODDS = { least: -4, good: 4.5, most: 9 };
+/** Without good odds, it goes on for so many answers' time: `least` while the odds are at their lowest, or `most`. */
+const ANSWERS = { least: 6, most: 30, leastMsEach: SECOND / 3 };
+/** The next may begin after this many times as long as the last one held the run back. */
+const REST = { times: 20, mostMs: 3 * MINUTE };
+
+/** What the limiter is to go back to when a trial ends. */
+export interface BeforeTrial {
+  readonly pace: Pace;
+  readonly hasLoadShown: boolean;
+}
+
+interface Trial {
+  readonly before: BeforeTrial;
+  /** Since when it has held requests back without good odds. */
+  heldAt?: number;
+  /** When failures first lowered the pace. */
+  fellAt?: number;
+  /** Of the requests from before that. */
+  sent: number;
+  failed: number;
+  odds: number;
+}
+
+export class FailureTrial {
+  #trial: Trial | undefined;
+  #restUntil = 0;
+  /** Whether each of the latest first tries failed, from the first that did. */
+  #latest: boolean[] = [];
+
+  constructor(isProven = false) {
+    const before = { pace: {}, hasLoadShown: false };
+    if (isProven) this.#trial = { before, fellAt: 0, sent: 1, failed: 1, odds: ODDS.most };
+  }
+
+  get isOn(): boolean {
+    return this.#trial !== undefined;
+  }
+
+  get isProven(): boolean {
+    return (this.#trial?.odds ?? 0) > ODDS.good;
+  }
+
+  noteOverload(now: number): void {
+    if (this.#trial) this.#trial.heldAt ??= now;
+  }
+
+  noteFall(now: number): void {
+    if (this.#trial) this.#trial.fellAt ??= now;
+  }
+
+  /** For an answer while no trial is on. It may begin one. */
+  watch({ isRepeat }: Stamp, hasFailed: boolean, now: number, before: () => BeforeTrial): void {
+    if (isRepeat || (!hasFailed && this.#latest.length === 0)) return;
+    if (this.#latest.push(hasFailed) > WATCHED_REQUESTS) this.#latest.shift();
+    const failed = this.#latest.filter(Boolean).length;
+    if (failed >= RECORDS_FOR_LOAD && now >= this.#restUntil)
+      this.#trial = { before: before(), sent: this.#latest.length, failed, odds: 0 };
+    if (failed === 0 || this.#trial) this.#latest = [];
+  }
+
+  /** For an answer during a trial. If that ends it, this gives what to go back to. */
+  judge({ sentAt }: Stamp, hasFailed: boolean, latencyMs: number, now: number): BeforeTrial | undefined {
+    const trial = this.#trial;
+    if (!trial) return undefined;
+    if (sentAt >= (trial.fellAt ?? Infinity)) {
+      const share = Math.min(MOST_SHARE, trial.failed / trial.sent);
+      const times = hasFailed ? PART_LEFT : (1 - PART_LEFT * share) / (1 - share);
+      trial.odds = Math.max(ODDS.least, Math.min(ODDS.most, trial.odds + Math.log(times)));
+    } else [trial.sent, trial.failed] = [trial.sent + 1, trial.failed + Number(hasFailed)];
+
+    if (this.isProven) trial.heldAt = undefined;
+    else if (trial.fellAt !== undefined) trial.heldAt ??= now;
+    const heldMs = now - (trial.heldAt ?? now);
+    const answers = trial.fellAt === undefined || trial.odds === ODDS.least ? ANSWERS.least : ANSWERS.most;
+    if (heldMs < answers * Math.max(ANSWERS.leastMsEach, latencyMs)) return undefined;
+    [this.#trial, this.#restUntil] = [undefined, now + Math.min(REST.times * heldMs, REST.mostMs)];
+    return trial.before;
+  }
+}

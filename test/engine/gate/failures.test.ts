@@ -1,0 +1,54 @@
+// Failures that don't say "too many requests" lower the pace only if that makes them rare.
+import { expect, test } from 'vitest';
+import { HttpFailure } from '../../../shared/transport/failure.ts';
+import { randomFrom } from '../../simulation/random.ts';
+import { atOnce, bucket } from '../pace-model.ts';
+import { runAgainst } from './run-against.ts';
+
+const broken = new HttpFailure('network', 'The server reset the connection.', { sent: true });
+
+test.each([
+  { sign: 'a 500', refusal: { status: 500 } },
+  { sign: 'a 502', refusal: { status: 502 } },
+  { sign: 'a broken connection', refusal: { breaksWith: broken } },
+  { sign: 'a status in retry.on', refusal: { status: 529 }, keys: { retry: { on: [529] } } },
+  { sign: 'a body that meets retry.if', refusal: { json: { busy: true } }, keys: { retry: { if: 'body.busy' } } },
+])('a limit that shows as $sign is found', async ({ refusal, keys }) => {
+  for (const api of [atOnce(4), bucket(40, 20)]) {
+    const { ms, failed, shareRefused } = await runAgainst({ api, records: 800, concurrency: 16, refusal, keys });
+    expect(failed).toBe(0);
+    expect(shareRefused).toBeLessThan(0.1);
+    expect(ms).toBeLessThan(1.25 * 20_000);
+  }
+});
+
+test('most POSTs are spared, though each such failure is final', async () => {
+  const keys = { request: { url: 'https://api.example.com/{{ record.id }}', method: 'POST' } };
+  const { failed } = await runAgainst({
+    api: atOnce(4),
+    records: 800,
+    concurrency: 16,
+    refusal: { status: 500 },
+    keys,
+  });
+  expect(failed).toBeLessThan(80);
+});
+
+test('records that always fail get their four tries and no more, and cost the others only a few seconds', async () => {
+  const api = (_now: number, _endsAt: number, id: number) => id % 2 === 0;
+  const { ms, requests } = await runAgainst({ api, records: 2000, concurrency: 16, refusal: { status: 500 } });
+  expect(requests).toHaveLength(1000 + 4 * 1000);
+  // With no trial, it takes 23 s, because only so many records may wait for a retry.
+  expect(ms).toBeLessThan(23_000 + 5000);
+});
+
+test('a server that fails by chance is soon called at full pace again', async () => {
+  const { chance } = randomFrom(1, 'flaky');
+  const { requests } = await runAgainst({
+    api: () => !chance(0.3),
+    records: 3000,
+    concurrency: 16,
+    refusal: { status: 500 },
+  });
+  expect(requests.filter(({ at }) => at >= 12_000 && at < 14_000).length).toBeGreaterThan(400);
+});

@@ -119,6 +119,17 @@ export function quotasIn(headers: ResponseHeaders, now: number, sentAt = now): Q
   return all;
 }
 
+/** What tells one quota from another: its name or its size, as in `X-RateLimit-Resource` and `X-RateLimit-Limit`. */
+export function quotaNameIn(headers: ResponseHeaders): string | undefined {
+  const names = Object.keys(headers).filter((name) => /rate[-_]?limit[-_](limit|resource|bucket|policy)$/.test(name));
+  return names.length > 0
+    ? names
+        .sort()
+        .map((name) => headers[name])
+        .join()
+    : undefined;
+}
+
 function retryAfter(headers: ResponseHeaders, now: number): number | undefined {
   const ms = firstHeader(headers, 'retry-after-ms') ?? firstHeader(headers, 'x-ms-retry-after-ms') ?? '';
   if (NUMBER.test(ms)) return Number(ms);

@@ -1,6 +1,6 @@
 // A lane and an API in virtual time, for trying the limiter.
 import { Limiter } from '../../shared/engine/gate/limiter/limiter.ts';
-import type { Stamp } from '../../shared/engine/gate/limiter/stamps.ts';
+import type { Stamp } from '../../shared/engine/gate/pace/stamps.ts';
 import type { Quota } from '../../shared/response/rate-limit.ts';
 import { randomFrom } from '../simulation/random.ts';
 

@@ -2,6 +2,7 @@
 // and tells those what came of it.
 
 import type { Clock } from '../../core/ports.ts';
+import { SECOND } from '../../core/units.ts';
 import type { Job } from '../../job/index.ts';
 import type {
   Answered,
@@ -18,13 +19,14 @@ import { NEVER } from '../lane/waker.ts';
 import { LONGEST_IDLE_MS } from '../lease/lease.ts';
 import type { Destination, Destinations } from './destinations.ts';
 import type { RefusedRequest, RepeatRoom } from './limiter/repeat-room.ts';
-import type { Stamp } from './limiter/stamps.ts';
+import { LONGEST_WINDOW_MS } from './limiter/streak.ts';
+import type { Stamp } from './pace/stamps.ts';
 import { later, type Ticket, type Waits } from './ticket.ts';
 
 const QUICK_MS = 1000;
 const SHORTEST_OUTAGE_MS = 1000;
 /** With the default `retry.delay` that outlasts a minute's window. A job that retries sooner also gives up sooner. */
-const DELAYS_FOR_WINDOW = 62;
+const DELAYS_FOR_WINDOW = LONGEST_WINDOW_MS / SECOND;
 
 export class Admission {
   readonly #destinations: Destinations;
@@ -93,7 +95,11 @@ export class Admission {
     return this.askBreaker(ticket, destination, retry);
   }
 
-  /** Several runs may share a limiter. */
+  /** Several runs may share a limiter, so this and a record's name hold the run's id. */
+  endpointOf({ ancestors }: Task): string {
+    return ancestors ? `${this.#runId}/${ancestors.length}` : this.#runId;
+  }
+
   #recordOf(task: Task): string {
     return [this.#runId, ...placeOf(task)].join('/');
   }
@@ -154,18 +160,20 @@ export class Admission {
   }
 
   /** Counts the request as in flight. */
-  send(ticket: Ticket, { limiter, repeatRoom, origin }: Destination): void {
+  send(ticket: Ticket, { limiter, repeatRoom, endpoints, origin }: Destination): void {
     const { task } = ticket;
     const now = this.#clock.now();
-    ticket.stamp = limiter.send(now, task.firstTriedAt !== undefined);
+    ticket.stamp = limiter.send(now, task.firstTriedAt !== undefined, this.endpointOf(task));
     repeatRoom.noteSent(ticket.stamp.isRepeat ? this.#recordOf(task) : '', now);
+    endpoints.noteSent(ticket.stamp.endpoint);
+    if (endpoints.areUntried) limiter.doubtPace();
     origin.breaker.begin(ticket.isProbe);
   }
 
   /** Gives whether overload or an outage explains its failure, which then uses up no retry. */
   answer(
     ticket: Ticket,
-    { limiter, repeatRoom, origin }: Destination,
+    { limiter, repeatRoom, endpoints, origin }: Destination,
     retry: Job['retry'],
     exchange: Answered | Unanswered,
     { isRateLimited, waitMs = 0, isRetried }: Pushback,
@@ -196,6 +204,8 @@ export class Admission {
       mostWaitMs: Math.min(DELAYS_FOR_WINDOW * retry.delay, retry.timeout ?? NEVER),
       quotas: reply ? quotasIn(reply.headers, now, exchange.sentAt) : [],
     });
+    if (isRefused) endpoints.noteRefusal(stamp.endpoint, record, stamp.sentAt);
+    else if (reply && !hasFailed) endpoints.noteReply(stamp.endpoint, reply, stamp.sentAt);
     if (isRefused) repeatRoom.noteRefusal(record, now, waitMs);
     else repeatRoom.noteRoom();
     breaker.end(true, isProbe);

@@ -4,17 +4,19 @@ import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Ledger } from '../../core/ports.ts';
 import type { PreparedRequest } from '../../pipeline/stages.ts';
+import type { Redactor } from '../../secrets/redactor.ts';
 import { Breaker, type BreakerState } from './breaker.ts';
 import { Limiter, type LimiterState } from './limiter/limiter.ts';
-import { PaceSearch } from './limiter/pace-search.ts';
 import { type Pacing, pacingBy, type SharedLimiters } from './limiter/pacing.ts';
-import { SharedPace } from './limiter/shared-pace.ts';
+import { PaceSearch } from './pace/pace-search.ts';
+import { SharedPace } from './pace/shared-pace.ts';
 
 const MOST_KEPT = 2000;
 /** They are stored in the ledger item. */
 const MOST_SAVED = 20;
 /** An origin counts as having work until this many tasks have gone elsewhere. */
 const RECENT_TASKS = 256;
+const SHORT_QUEUE_MS = 100;
 
 export interface Origin {
   /** Its host, with any secret masked. */
@@ -29,7 +31,7 @@ export interface Origin {
   isQuick: boolean;
 }
 
-/** An origin and a rate key, which is what an API's limits apply to. */
+/** An origin and a rate key, which is what an API's limits apply to. If those differ by endpoint, it is one endpoint. */
 export interface Destination extends Pacing {
   readonly key: string;
   readonly origin: Origin;
@@ -38,7 +40,7 @@ export interface Destination extends Pacing {
 
 export interface DestinationsState {
   breakers: Record<string, BreakerState>;
-  limiters: Record<string, LimiterState>;
+  limiters: Record<string, LimiterState & { areEndpointsSeparate?: true }>;
 }
 
 /** A host may come from a secret. */
@@ -114,21 +116,33 @@ export class Destinations {
     this.#keep?.();
   }
 
-  of({ holdKey: key, redactor }: PreparedRequest): Destination {
-    let destination = this.#destinations.get(key);
-    if (!destination) {
-      const name = key.slice(0, key.indexOf(' '));
-      const origin =
-        this.#origins.get(name) ??
-        originOf(name, redactor.mask(name).replace(/^\w+:\/\//, ''), this.#saved?.breakers[savedAs(name)]);
-      this.#origins.set(name, origin);
-      const pacing =
-        this.shared?.get(key) ??
-        pacingBy(new Limiter(this.#saved?.limiters[savedAs(key)], this.hasOtherLanes ? SharedPace : PaceSearch));
-      if (this.shared && this.shared.size < MOST_KEPT) this.shared.set(key, pacing);
-      destination = { key, origin, tasks: 0, ...pacing };
-      this.#destinations.set(key, destination);
-    }
+  of({ holdKey, redactor }: PreparedRequest, endpoint: string): Destination {
+    const whole = this.#destinations.get(holdKey) ?? this.#add(holdKey, this.#originOf(holdKey, redactor));
+    if (!whole.endpoints.areSeparate) return whole;
+    const key = `${holdKey}\n${endpoint}`;
+    return (
+      this.#destinations.get(key) ??
+      this.#add(key, whole.origin, whole.endpoints.isLimited(endpoint) ? { atOnce: 1 } : undefined)
+    );
+  }
+
+  #originOf(holdKey: string, redactor: Redactor): Origin {
+    const name = holdKey.slice(0, holdKey.indexOf(' '));
+    const origin =
+      this.#origins.get(name) ??
+      originOf(name, redactor.mask(name).replace(/^\w+:\/\//, ''), this.#saved?.breakers[savedAs(name)]);
+    this.#origins.set(name, origin);
+    return origin;
+  }
+
+  #add(key: string, origin: Origin, first?: LimiterState): Destination {
+    const saved = this.#saved?.limiters[savedAs(key)];
+    const pacing =
+      this.shared?.get(key) ??
+      pacingBy(new Limiter(saved ?? first, this.hasOtherLanes ? SharedPace : PaceSearch), saved?.areEndpointsSeparate);
+    if (this.shared && this.shared.size < MOST_KEPT) this.shared.set(key, pacing);
+    const destination = { key, origin, tasks: 0, ...pacing };
+    this.#destinations.set(key, destination);
     return destination;
   }
 
@@ -152,8 +166,10 @@ export class Destinations {
   }
 
   /** A short queue keeps the limiter busy. In a long one, a request's signature or token would go stale. */
-  isFull({ tasks, limiter }: Destination): boolean {
-    return tasks >= 2 * limiter.limit;
+  isFull({ tasks, limiter, queue }: Destination): boolean {
+    // Requests that wait for a slow rate would take the places of those that can go.
+    const isQueueLong = queue.length >= 2 && queue.length * limiter.gapMs > Math.max(SHORT_QUEUE_MS, limiter.latencyMs);
+    return tasks >= 2 * limiter.limit || (isQueueLong && this.#destinations.size > 1);
   }
 
   /**
@@ -196,9 +212,9 @@ export class Destinations {
   save(): DestinationsState {
     const earlier = this.#destinations.size === 0 ? this.#saved : undefined;
     const state: DestinationsState = { breakers: { ...earlier?.breakers }, limiters: { ...earlier?.limiters } };
-    for (const { key, origin, limiter } of this.#recent()) {
+    for (const { key, origin, limiter, endpoints } of this.#recent()) {
       state.breakers[origin.savedAs] = { ...origin.breaker.state };
-      const learned = limiter.save();
+      const learned = endpoints.areSeparate ? { areEndpointsSeparate: true as const } : limiter.save();
       if (learned) state.limiters[savedAs(key)] = learned;
     }
     return state;

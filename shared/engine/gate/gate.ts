@@ -70,7 +70,7 @@ export class LaneGate {
     const [admission, jobRate] = [this.#admission, this.#jobRate];
     const { task, request, isKeyed, rate } = attempt;
     const { retry } = jobAt(job, task);
-    const destination = this.destinations.of(attempt);
+    const destination = this.destinations.of(attempt, admission.endpointOf(task));
     if (attempt.expireToken) this.destinations.login?.origin.breaker.noteUp(runtime.clock.now());
     const reading = this.#shared.refresh(attempt);
     if (reading) await reading;

@@ -5,7 +5,7 @@ import type { LaterPermit } from '../../pipeline/stages.ts';
 import type { Task } from '../../pipeline/task.ts';
 import type { Cutoff } from '../../transport/cutoff.ts';
 import type { Destination } from './destinations.ts';
-import type { Stamp } from './limiter/stamps.ts';
+import type { Stamp } from './pace/stamps.ts';
 import type { Place } from './shared-limits.ts';
 
 /** A task that is being executed, as far as the gate is concerned. */

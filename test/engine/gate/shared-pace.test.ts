@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Limiter } from '../../../shared/engine/gate/limiter/limiter.ts';
-import { SharedPace } from '../../../shared/engine/gate/limiter/shared-pace.ts';
+import { SharedPace } from '../../../shared/engine/gate/pace/shared-pace.ts';
 import { randomFrom } from '../../simulation/random.ts';
 import { type Api, atOnce, bucket, fixedWindow, slidingWindow } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';

@@ -1,6 +1,7 @@
 // Tells the refusals that may be down to load from those that are down to the record itself.
 // Under load, first tries and repeats fare alike. So a record is suspected when first tries get through and it doesn't.
 import { LRUCache } from 'lru-cache';
+import type { Stamp } from '../pace/stamps.ts';
 
 /**
  * Records are suspected when they have been passed over this often, and then blamed. That is sooner if each try costs a wait,
@@ -17,8 +18,11 @@ const LEAST_STRETCH = 8;
 const REPEATS_FOR_GROUP = 5;
 const MOST_RECORDS = 4096;
 
+type Answered = Pick<Stamp, 'sentAt' | 'endedAt' | 'isRepeat' | 'endpoint'>;
+
 interface Refusal {
   record: string;
+  endpoint: string;
   isRepeat: boolean;
   waitMs: number;
 }
@@ -49,14 +53,14 @@ export class Blame {
   #alone: { group: Group; since: number } | undefined;
   #areAllBlamed = false;
   /** The latest few first tries that were accepted, since one was refused. */
-  #firsts: { sentAt: number; endedAt: number }[] = [];
+  #firsts: Answered[] = [];
   readonly #seesAll: boolean;
 
   constructor(seesAll: boolean) {
     this.#seesAll = seesAll;
   }
 
-  accept(record: string, stamp: { sentAt: number; endedAt: number; isRepeat: boolean }): void {
+  accept(record: string, stamp: Answered): void {
     const { isRepeat } = stamp;
     this.#accepted[isRepeat ? 'repeat' : 'first']++;
     if (!this.#groups) return;
@@ -68,7 +72,7 @@ export class Blame {
   }
 
   /** Load may have set in just where a stretch of bad records ends. So a record clears only those that came after it. */
-  #clear(groups: LRUCache<string, Group>, record: string, stamp: { sentAt: number; endedAt: number }): void {
+  #clear(groups: LRUCache<string, Group>, record: string, stamp: Answered): void {
     this.#repeatAt = stamp.sentAt;
     const group = groups.get(record);
     if (!group) return;
@@ -85,11 +89,17 @@ export class Blame {
   }
 
   /** What a refusal is down to. `isSlowed`: the API has shown that it has a limit. */
-  refuse({ record, isRepeat, waitMs }: Refusal, now: number, isSlowed: boolean): 'load' | 'record' | 'either' {
+  refuse(
+    { record, endpoint, isRepeat, waitMs }: Refusal,
+    now: number,
+    isSlowed: boolean,
+  ): 'load' | 'record' | 'either' {
     // After several refusals or a wait, those that were already in flight show nothing: they may have been the load.
+    // Nor do those of another endpoint, which may have a limit of its own.
     const firstsSince = ({ records, since }: Group): number =>
-      this.#firsts.filter(({ sentAt, endedAt }) => (records.length > 1 || waitMs > 0 ? sentAt : endedAt) >= since)
-        .length;
+      this.#firsts
+        .filter((first) => first.endpoint === endpoint)
+        .filter(({ sentAt, endedAt }) => (records.length > 1 || waitMs > 0 ? sentAt : endedAt) >= since).length;
     this.#groups ??= new LRUCache({ max: MOST_RECORDS });
     if (!this.#latest || (!isRepeat && (this.#latest.passedOver > 0 || firstsSince(this.#latest) > 0)))
       this.#latest = { records: [], passedOver: 0, refusedAgain: 0, since: now };

@@ -2,7 +2,7 @@
 // down only costs time. So when many requests fail, they count as refusals on trial, for as long as
 // the lower pace makes them rare. That is judged by a sequential test of the odds.
 import { MINUTE, SECOND } from '../../../core/units.ts';
-import { type Pace, RECORDS_FOR_LOAD, type Stamp } from './stamps.ts';
+import { type Pace, RECORDS_FOR_LOAD, type Stamp } from '../pace/stamps.ts';
 
 /** A trial begins when `RECORDS_FOR_LOAD` of so many first tries have failed. */
 const WATCHED_REQUESTS = 32;

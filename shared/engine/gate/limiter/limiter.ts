@@ -1,23 +1,24 @@
 // Says when requests may go to one origin. Nothing is held back until load shows, or a quota runs low.
 import { SECOND } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
-import { Blame } from './blame.ts';
-import { type BeforeTrial, FailureTrial } from './failure-trial.ts';
-import { type OtherLanes, type PaceControl, RECENT_REQUESTS } from './pace-control.ts';
-import { PaceSearch } from './pace-search.ts';
-import { Quotas } from './quota.ts';
+import { type OtherLanes, type PaceControl, RECENT_REQUESTS } from '../pace/pace-control.ts';
+import { PaceSearch } from '../pace/pace-search.ts';
 import {
   hasRepeatInFlight,
   isAccepted,
   newRecordsRefused,
   type Pace,
   RECORDS_FOR_LOAD,
+  REFUSALS_FOR_STREAK,
   recordsRefused,
   refusedSinceAccepted,
   type Stamp,
   shareRefused,
-} from './stamps.ts';
-import { LONGEST_STREAK_MS, REFUSALS_FOR_STREAK, Streak } from './streak.ts';
+} from '../pace/stamps.ts';
+import { Blame } from './blame.ts';
+import { type BeforeTrial, FailureTrial } from './failure-trial.ts';
+import { Quotas } from './quota.ts';
+import { LONGEST_STREAK_MS, Streak } from './streak.ts';
 import { type WindowState, WindowWait } from './window-wait.ts';
 
 type PaceControlClass = new (pace: Pace) => PaceControl;
@@ -125,6 +126,10 @@ export class Limiter {
     return this.#inFlight;
   }
 
+  get gapMs(): number {
+    return this.#control.gapMs;
+  }
+
   get latencyMs(): number {
     return this.#control.latencyMs;
   }
@@ -169,6 +174,11 @@ export class Limiter {
     return until;
   }
 
+  /** The pace was learned from other requests than those that now go. */
+  doubtPace(): void {
+    this.#control.hurry();
+  }
+
   /** For one of several lanes, before each request. */
   hear(others: OtherLanes, now: number): void {
     if (this.isOverloaded || !this.#control.hear(others, now)) return;
@@ -177,7 +187,7 @@ export class Limiter {
   }
 
   /** Counts a request as in flight. */
-  send(now: number, isRepeat: boolean): Stamp {
+  send(now: number, isRepeat: boolean, endpoint = ''): Stamp {
     this.#areWaitsFree ||= now > this.#midWait.from && now < this.#midWait.to;
     // After a wait that the server named, there is no need to find out whether it is ready.
     if (this.#cycle?.waitMs && !this.#streak) this.#fallIfSettled(now);
@@ -192,7 +202,7 @@ export class Limiter {
     }
     // Quick tries are for getting past bad records, which a repeat doesn't do.
     this.#streak?.noteTry(now, gapMs, isRepeat && this.#window.isOn(now) ? 1 : shareRefused(this.#stamps));
-    const stamp = { sentAt: now, isRepeat, endedAt: Infinity, refusal: undefined };
+    const stamp = { sentAt: now, isRepeat, endpoint, endedAt: Infinity, refusal: undefined };
     this.#window.send(stamp);
     if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS)
       this.#knownSince = (this.#stamps.splice(0, KEPT_STAMPS).at(-1) as Stamp).sentAt;
@@ -229,8 +239,7 @@ export class Limiter {
   #answer(stamp: Stamp, now: number, answer: Answer): boolean {
     const { kind, record, waitMs } = answer;
     const isSlowed = this.#control.isLimited || this.isOverloaded;
-    const cause =
-      kind === 'refused' ? this.#blame.refuse({ record, waitMs, isRepeat: stamp.isRepeat }, now, isSlowed) : undefined;
+    const cause = kind === 'refused' ? this.#blame.refuse({ ...stamp, record, waitMs }, now, isSlowed) : undefined;
     if (kind === 'accepted' || cause === 'load') this.#end(stamp, now);
     else this.cancel(stamp);
     this.#quotas.hear(answer.quotas, stamp.sentAt, now);

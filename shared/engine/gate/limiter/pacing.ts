@@ -1,3 +1,4 @@
+import { Endpoints } from './endpoints.ts';
 import type { Limiter } from './limiter.ts';
 import { RepeatRoom } from './repeat-room.ts';
 
@@ -5,6 +6,7 @@ import { RepeatRoom } from './repeat-room.ts';
 export interface Pacing {
   readonly limiter: Limiter;
   readonly repeatRoom: RepeatRoom;
+  readonly endpoints: Endpoints;
   /** The requests that wait for the limiter, in order. Each is told to look again when it is first. */
   readonly queue: { ticket: object; look(): void }[];
 }
@@ -12,4 +14,9 @@ export interface Pacing {
 /** By destination. */
 export type SharedLimiters = Map<string, Pacing>;
 
-export const pacingBy = (limiter: Limiter): Pacing => ({ limiter, repeatRoom: new RepeatRoom(limiter), queue: [] });
+export const pacingBy = (limiter: Limiter, areEndpointsSeparate = false): Pacing => ({
+  limiter,
+  repeatRoom: new RepeatRoom(limiter),
+  endpoints: new Endpoints(areEndpointsSeparate),
+  queue: [],
+});

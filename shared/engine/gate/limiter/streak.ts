@@ -5,7 +5,6 @@ import { MINUTE, SECOND } from '../../../core/units.ts';
 export const LONGEST_STREAK_MS = 2 * MINUTE;
 /** Hardly any window is longer, so from then on the records themselves are the likelier cause. */
 export const LONGEST_WINDOW_MS = 62 * SECOND;
-export const REFUSALS_FOR_STREAK = 3;
 /** How long a new record has to take its turn. */
 const FIRST_TRY_MS = 250;
 /** A streak may be a run of records that are always refused, so its tries are quick until this share of requests is refused. */

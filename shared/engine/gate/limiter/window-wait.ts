@@ -1,7 +1,7 @@
 // Says when refusals are best put down to a long window that is used up, though no header names its end.
 // Retries last only seconds. And with no new record left to try, nothing else tells a window from bad records.
 import { SECOND } from '../../../core/units.ts';
-import { RECORDS_FOR_LOAD, type Stamp } from './stamps.ts';
+import { RECORDS_FOR_LOAD, type Stamp } from '../pace/stamps.ts';
 import { LONGEST_WINDOW_MS } from './streak.ts';
 
 /**

@@ -4,8 +4,7 @@
 import { SECOND } from '../../../core/units.ts';
 import { LEAST_RATE } from './limit-models.ts';
 import { type OtherLanes, type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
-import { acceptedRate, clusterIn, type Stamp, shareRefused } from './stamps.ts';
-import { REFUSALS_FOR_STREAK } from './streak.ts';
+import { acceptedRate, clusterIn, REFUSALS_FOR_STREAK, type Stamp, shareRefused } from './stamps.ts';
 
 /** With no limit yet, requests start this far apart, and twice as close once `requests` are accepted. So refusals come back before all have gone. */
 const START = { gapMs: 8, requests: 8 };

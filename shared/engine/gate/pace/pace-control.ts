@@ -57,6 +57,9 @@ export abstract class PaceControl {
   /** For each accepted request that the pace kept waiting. */
   abstract riseIfDue(sentAt: number): void;
 
+  /** Ends any stay, and makes the rise a quick one. */
+  hurry(): void {}
+
   /** For the time from when refusals mount until `fall`. */
   undoRise(): void {}
 

@@ -221,8 +221,17 @@ export class PaceSearch extends PaceControl {
     this.#bestRate = Math.max(this.#bestRate, bestRate(history), this.#last.agreed > 1 ? this.#rate : 0);
     this.#lowSince = this.#rate < SPELL.share * this.#bestRate ? (this.#lowSince ?? now) : undefined;
     if (this.#lowSince === undefined) return;
+    this.#riseQuicklyFrom(now + Math.max(SPELL.leastMs, SPELL.shareOfTime * (now - this.#lowSince)));
+  }
+
+  override hurry(): void {
+    this.#rise.at = 0;
+    this.#riseQuicklyFrom(0);
+  }
+
+  #riseQuicklyFrom(time: number): void {
     const rise = this.#rise;
-    rise.latestAt = Math.min(rise.latestAt, now + Math.max(SPELL.leastMs, SPELL.shareOfTime * (now - this.#lowSince)));
+    rise.latestAt = Math.min(rise.latestAt, time);
     rise.growth = Math.max(rise.growth, SPELL.growth);
     rise.round = { ...rise.round, requests: SPELL.roundRequests };
   }

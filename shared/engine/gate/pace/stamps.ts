@@ -12,6 +12,7 @@ export interface Stamp {
   readonly sentAt: number;
   /** Its task has been refused or has failed before. */
   readonly isRepeat: boolean;
+  readonly endpoint: string;
   /** Infinity while it is in flight. */
   endedAt: number;
   /** `pace` is the one at which it was refused. */
@@ -20,6 +21,9 @@ export interface Stamp {
 
 /** Load shows when this many records are refused close together. */
 export const RECORDS_FOR_LOAD = 8;
+
+/** So many refusals in a row are a streak. */
+export const REFUSALS_FOR_STREAK = 3;
 
 export const isAccepted = ({ refusal, endedAt }: Stamp): boolean => !refusal && endedAt < Infinity;
 

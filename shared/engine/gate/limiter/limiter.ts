@@ -17,6 +17,8 @@ import {
 } from '../pace/stamps.ts';
 import { Blame } from './blame.ts';
 import { type BeforeTrial, FailureTrial } from './failure-trial.ts';
+import { History } from './history.ts';
+import { Overload } from './overload.ts';
 import { Quotas } from './quota.ts';
 import { LONGEST_STREAK_MS, Streak } from './streak.ts';
 import { type WindowState, WindowWait } from './window-wait.ts';
@@ -53,26 +55,8 @@ const CLOSE_REQUESTS = 200;
 /** A request that waited, and goes this little after its time, keeps its place in the schedule, since timers are late. */
 const TIMER_SLACK_MS = 25;
 const MOST_REFUSED_TO_MEASURE = 0.8;
-/** After a streak of this length, there is this long to show that load was the cause. If not, it is forgotten. */
-const DOUBT = { afterMs: 2 * SECOND, ms: 2 * SECOND };
-const KEPT_STAMPS = 2048;
 /** Among lanes a record is refused more often by chance, since the others may take the room that it waited for. */
 const MOST_EXCUSED = { alone: 10, amongLanes: 25 };
-
-/** From when refusals have mounted until the pace falls. */
-interface Overloaded {
-  readonly at: number;
-  /** How many of the requests that were then in flight have yet to be answered. */
-  awaited: number;
-  /** How many may be in flight meanwhile. */
-  limit: number;
-  /** Since when everything has been refused. It outlasts a streak that ends for lack of new records. */
-  refusedSince?: number;
-  /** Set if only new records have got through after a streak, and 0 once a repeat has too, or a new one is refused. */
-  doubtUntil?: number;
-  /** A repeat has been sent during that doubt. */
-  isTested?: boolean;
-}
 
 /** From one fall of the pace to the next. */
 interface Cycle {
@@ -80,7 +64,7 @@ interface Cycle {
   /** The longest wait that a refusal named. */
   waitMs: number;
   isExact?: boolean;
-  overload: Overloaded | undefined;
+  overload: Overload | undefined;
 }
 
 export class Limiter {
@@ -92,10 +76,7 @@ export class Limiter {
   #control: PaceControl;
   #hasLoadShown: boolean;
   #cycle: Cycle | undefined;
-  #stamps: Stamp[] = [];
-  /** When the last one that was dropped from them was sent. */
-  #knownSince = -Infinity;
-  #inFlight = 0;
+  readonly #history = new History();
   #nextAt = 0;
   /** When the pace last kept a request waiting. It rises only while it does. */
   #heldAt = -Infinity;
@@ -123,7 +104,7 @@ export class Limiter {
   }
 
   get inFlight(): number {
-    return this.#inFlight;
+    return this.#history.inFlight;
   }
 
   get gapMs(): number {
@@ -136,8 +117,7 @@ export class Limiter {
 
   /** Whether a request has been accepted since then, or has been in flight all along. */
   hasServedSince(time: number): boolean {
-    if (this.#window.acceptedAt >= time) return true;
-    return this.#stamps.some(({ sentAt, endedAt }) => sentAt <= time && endedAt === Infinity);
+    return this.#window.acceptedAt >= time || this.#history.hasInFlightSince(time);
   }
 
   /** Refusals have mounted, and the pace has yet to fall for them. */
@@ -145,10 +125,9 @@ export class Limiter {
     return this.#cycle?.overload !== undefined;
   }
 
-  /** A repeat would show whether load caused the streak that has just ended, so it should go before new records. */
+  /** A repeat should go before new records. */
   get wantsRepeat(): boolean {
-    const overload = this.#cycle?.overload;
-    return Boolean(overload?.doubtUntil && !overload.isTested);
+    return this.#cycle?.overload?.wantsRepeat === true;
   }
 
   /** A record that is refused this often while others get through is being refused for itself. */
@@ -159,9 +138,9 @@ export class Limiter {
 
   /** When the next request may go: <= now for at once, Infinity if an answer must come first. */
   readyAt(now: number): number {
-    const at = this.#inFlight >= this.limit ? Infinity : this.#nextAt;
+    const at = this.inFlight >= this.limit ? Infinity : this.#nextAt;
     if (at > now) this.#heldAt = now;
-    return Math.max(at, this.#streak?.nextAt ?? 0, this.#quotas.readyAt(this.#inFlight));
+    return Math.max(at, this.#streak?.nextAt ?? 0, this.#quotas.readyAt(this.inFlight));
   }
 
   /**
@@ -169,7 +148,7 @@ export class Limiter {
    * Gives when a repeat should ask again, or 0. With no new record left to try, they use their retries.
    */
   repeatsWaitUntil(now: number): number {
-    const until = this.#streak?.repeatsWaitUntil(now, this.#nextAt, this.#inFlight) ?? 0;
+    const until = this.#streak?.repeatsWaitUntil(now, this.#nextAt, this.inFlight) ?? 0;
     if (until === 0 && !this.#window.isOn(now)) this.#streak = undefined;
     return until;
   }
@@ -192,8 +171,6 @@ export class Limiter {
     // After a wait that the server named, there is no need to find out whether it is ready.
     if (this.#cycle?.waitMs && !this.#streak) this.#fallIfSettled(now);
     this.#cycle ??= { startedAt: now, waitMs: 0, overload: undefined };
-    this.#inFlight++;
-    if (isRepeat && this.#cycle.overload?.doubtUntil) this.#cycle.overload.isTested = true;
     const { pace, gapMs } = this.#control;
     if (gapMs > 0) {
       const isOnSchedule = pace.perSecond && !this.#cycle.overload && now - this.#heldAt <= gapMs + TIMER_SLACK_MS;
@@ -201,11 +178,11 @@ export class Limiter {
       this.#nextAt = Math.max(this.#nextAt, now - slackMs) + gapMs;
     }
     // Quick tries are for getting past bad records, which a repeat doesn't do.
-    this.#streak?.noteTry(now, gapMs, isRepeat && this.#window.isOn(now) ? 1 : shareRefused(this.#stamps));
+    this.#streak?.noteTry(now, gapMs, isRepeat && this.#window.isOn(now) ? 1 : shareRefused(this.#history.stamps));
     const stamp = { sentAt: now, isRepeat, endpoint, endedAt: Infinity, refusal: undefined };
     this.#window.send(stamp);
-    if (this.#stamps.push(stamp) > 2 * KEPT_STAMPS)
-      this.#knownSince = (this.#stamps.splice(0, KEPT_STAMPS).at(-1) as Stamp).sentAt;
+    this.#history.add(stamp);
+    this.#cycle.overload?.noteSent(stamp);
     return stamp;
   }
 
@@ -227,10 +204,7 @@ export class Limiter {
   readonly #beforeTrial = (): BeforeTrial => ({ pace: this.#control.pace, hasLoadShown: this.#hasLoadShown });
 
   #undoTrial({ pace, hasLoadShown }: BeforeTrial): void {
-    this.#forget(
-      this.#stamps.filter(({ refusal }) => refusal),
-      pace,
-    );
+    this.#forget(this.#history.refused, pace);
     this.#hasLoadShown = hasLoadShown;
     this.#blame = new Blame(this.#control.seesAll);
     this.#window = new WindowWait({ acceptedAt: this.#window.acceptedAt });
@@ -272,17 +246,17 @@ export class Limiter {
   /** If a run of records turns out to be refused for themselves, what was learned from them is wrong. */
   #forgetSuspects(record: string, { sentAt }: Stamp, now: number): void {
     if (this.#control.doubtsRepeats) return;
-    const suspects = this.#stamps.filter(
+    const suspects = this.#history.stamps.filter(
       ({ refusal }) => refusal && this.#blame.areSuspectedTogether(record, refusal.record),
     );
     if (recordsRefused(suspects) < REFUSALS_FOR_STREAK) return;
     // Refusals come sooner than answers, so an earlier repeat may yet be accepted, and clear its group.
-    if (!hasRepeatInFlight(this.#stamps, now - 2 * this.#control.latencyMs, sentAt)) this.#forget(suspects);
+    if (!hasRepeatInFlight(this.#history.stamps, now - 2 * this.#control.latencyMs, sentAt)) this.#forget(suspects);
   }
 
   /** The latest refusals were the start of an outage. If outages keep coming, they may be a window that is used up. */
   forgetOutage(now: number): void {
-    const refused = refusedSinceAccepted(this.#stamps);
+    const refused = refusedSinceAccepted(this.#history.stamps);
     if (refused.length === 0) return;
     if (now - this.#outageAt > LONGEST_STREAK_MS) this.#forget(refused);
     this.#outageAt = now;
@@ -291,7 +265,7 @@ export class Limiter {
   /** Goes back to the pace from before these refusals. */
   #forget(refused: Stamp[], pace = refused[0]?.refusal?.pace ?? {}): void {
     this.#control = new this.#Control(pace);
-    this.#stamps = this.#stamps.filter((stamp) => !refused.includes(stamp));
+    this.#history.remove(refused);
     this.#streak = this.#cycle = undefined;
     this.#nextAt = 0;
   }
@@ -310,8 +284,7 @@ export class Limiter {
   /** It was given a stamp but never sent. */
   cancel(stamp: Stamp): void {
     this.#end(stamp, stamp.sentAt);
-    const index = this.#stamps.lastIndexOf(stamp);
-    if (index >= 0) this.#stamps.splice(index, 1);
+    this.#history.remove([stamp]);
   }
 
   /** Completes "api.example.com …". Undefined while it isn't what holds the run back. */
@@ -335,21 +308,16 @@ export class Limiter {
 
   #maySucceed({ startedAt }: Cycle, refused: Stamp, now: number): boolean {
     const { accepted, isLimited, crowdedOutMs } = this.#control;
-    if (accepted > 0 || isLimited || now - startedAt < crowdedOutMs) return true;
-    // Refusals come sooner than answers, so the first requests may yet succeed, and so may one that takes far longer.
-    const firstEnd = this.#stamps[0]?.endedAt ?? 0;
-    const before = Math.max(firstEnd, now - 3 * (now - refused.sentAt));
-    return this.#stamps.some(({ sentAt, refusal }) => !refusal && sentAt < before);
+    return accepted > 0 || isLimited || now - startedAt < crowdedOutMs || this.#history.mayYetSucceed(refused, now);
   }
 
   #end(stamp: Stamp, now: number): void {
-    this.#inFlight--;
-    stamp.endedAt = now;
-    const overload = this.#cycle?.overload;
-    if (overload && stamp.sentAt <= overload.at) overload.awaited--;
+    this.#history.end(stamp, now);
+    this.#cycle?.overload?.noteEnd(stamp);
   }
 
-  #accept({ sentAt, isRepeat }: Stamp, now: number): void {
+  #accept(stamp: Stamp, now: number): void {
+    const { sentAt } = stamp;
     this.#control.countAccepted(now - sentAt);
     const streak = this.#streak;
     if (streak && sentAt < streak.since) return;
@@ -360,23 +328,16 @@ export class Limiter {
       if (cycle && this.#heldAt >= sentAt) this.#control.riseIfDue(sentAt);
       return;
     }
-    overload.refusedSince = undefined;
-    // If only a new record got through, the others may have been refused for themselves.
-    if (isRepeat) overload.doubtUntil = 0;
-    else if (streak && now - streak.since > DOUBT.afterMs) overload.doubtUntil ??= now + DOUBT.ms;
-    if (overload.doubtUntil && now >= overload.doubtUntil)
-      this.#forget(this.#stamps.filter(({ refusal, endedAt }) => refusal && endedAt >= overload.at));
+    if (overload.noteAccepted(stamp, now - (streak?.since ?? now), now))
+      this.#forget(this.#history.refused.filter(({ endedAt }) => endedAt >= overload.at));
     else if (streak || cycle.waitMs === 0) this.#fallIfSettled(now);
   }
 
   #refuse(stamp: Stamp, now: number, { record, waitMs, isExact }: Answer): void {
     stamp.refusal = { record, pace: this.#control.pace };
-    const stamps = this.#stamps;
-    const end = stamps.lastIndexOf(stamp) + 1;
-    if (!this.#hasLoadShown) {
-      const close = stamps.slice(Math.max(0, end - CLOSE_REQUESTS), end + RECENT_REQUESTS);
-      this.#hasLoadShown = newRecordsRefused(close) >= RECORDS_FOR_LOAD;
-    }
+    const history = this.#history;
+    this.#hasLoadShown ||=
+      newRecordsRefused(history.around(stamp, CLOSE_REQUESTS, RECENT_REQUESTS)) >= RECORDS_FOR_LOAD;
     const cycle = this.#cycle;
     if (!cycle || stamp.sentAt < cycle.startedAt || this.#quotas.spentUntil > now) return;
     if (!this.#maySucceed(cycle, stamp, now)) {
@@ -390,47 +351,43 @@ export class Limiter {
       this.#midWait = { from: now + waitMs / 4, to: now + waitMs / 2 };
     }
 
-    const { overload } = cycle;
-    if (overload) {
-      overload.limit = Math.max(1, overload.limit - 1);
-      if (overload.doubtUntil && !stamp.isRepeat) {
-        overload.doubtUntil = 0;
-        this.#fallIfSettled(now);
-        return;
-      }
-      const isAllRefused =
-        stamp.sentAt >= overload.at && shareRefused(stamps.slice(Math.max(0, end - REFUSALS_FOR_STREAK))) === 1;
-      if (!isAllRefused || isExact) return;
-      overload.refusedSince ??= stamp.sentAt;
-      this.#streak ??= new Streak(overload.refusedSince, now);
-      if (!this.#streak.isTooLong(now)) return;
-      this.#forget(refusedSinceAccepted(stamps));
-      this.#blame.blameAll();
+    if (cycle.overload) {
+      this.#refuseInOverload(cycle.overload, stamp, now, isExact);
       return;
     }
-    const own = stamps.slice(stamps.findLastIndex(({ sentAt }) => sentAt < cycle.startedAt) + 1, end);
-    if (this.#control.haveRefusalsMounted(own, cycle.waitMs > 0, this.#hasLoadShown)) {
-      cycle.overload = { at: now, awaited: this.#inFlight, limit: Math.max(1, this.#inFlight) };
-      this.#control.undoRise();
-      this.#trial.noteOverload(now);
-    }
+    const own = history.sentSince(cycle.startedAt);
+    const untilThis = own.slice(0, own.lastIndexOf(stamp) + 1);
+    if (!this.#control.haveRefusalsMounted(untilThis, cycle.waitMs > 0, this.#hasLoadShown)) return;
+    cycle.overload = new Overload(now, history.inFlight);
+    this.#control.undoRise();
+    this.#trial.noteOverload(now);
   }
 
-  /** Ends the cycle, once the requests that overloaded the server are answered. */
+  #refuseInOverload(overload: Overload, stamp: Stamp, now: number, isExact = false): void {
+    if (overload.noteRefusal(stamp)) {
+      this.#fallIfSettled(now);
+      return;
+    }
+    const latest = this.#history.around(stamp, REFUSALS_FOR_STREAK, Infinity);
+    if (isExact || stamp.sentAt < overload.at || shareRefused(latest) < 1) return;
+    overload.refusedSince ??= stamp.sentAt;
+    this.#streak ??= new Streak(overload.refusedSince, now);
+    if (!this.#streak.isTooLong(now)) return;
+    this.#forget(refusedSinceAccepted(this.#history.stamps));
+    this.#blame.blameAll();
+  }
+
+  /** Ends the cycle. */
   #fallIfSettled(now: number): void {
     const cycle = this.#cycle;
-    if (!cycle?.overload) return;
-    const { at, awaited, doubtUntil } = cycle.overload;
-    if (doubtUntil || (awaited > 0 && now < at + 2 * this.#control.latencyMs)) return;
-    const stamps = this.#stamps.filter(({ sentAt }) => sentAt >= cycle.startedAt);
+    if (!cycle?.overload?.isSettled(now, this.latencyMs)) return;
+    const { stamps: history, knownSince } = this.#history;
+    const stamps = this.#history.sentSince(cycle.startedAt);
     if (!stamps.some(isAccepted)) return;
     // Such a job waits out neither an outage nor a window, so what got through meanwhile is no measure of a limit.
     if (cycle.isExact && shareRefused(stamps) > MOST_REFUSED_TO_MEASURE) return;
     const waitMs = this.#areWaitsFree ? 0 : cycle.waitMs;
-    this.#control.fall(
-      { history: this.#stamps, knownSince: this.#knownSince, startedAt: cycle.startedAt, waitMs },
-      now,
-    );
+    this.#control.fall({ history, knownSince, startedAt: cycle.startedAt, waitMs }, now);
     this.#nextAt = (stamps.at(-1)?.sentAt ?? now) + this.#control.gapMs;
     this.#trial.noteFall(now);
     // A lane sees only its share of the records that were refused.

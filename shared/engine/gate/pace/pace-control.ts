@@ -2,7 +2,7 @@
 import { newRecordsRefused, type Pace, recordsRefused, type Stamp, shareRefused } from './stamps.ts';
 
 /** A cycle that has ended. */
-export interface Overload {
+export interface EndedCycle {
   /** The requests that are remembered, which are all those since `knownSince`. */
   history: Stamp[];
   knownSince: number;
@@ -68,7 +68,7 @@ export abstract class PaceControl {
     return false;
   }
 
-  abstract fall(overload: Overload, now: number): void;
+  abstract fall(overload: EndedCycle, now: number): void;
 
   /** Completes "api.example.com …". Undefined with no limit. */
   abstract describe(): string | undefined;

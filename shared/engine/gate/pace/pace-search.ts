@@ -5,7 +5,7 @@
 import { SECOND } from '../../../core/units.ts';
 import { type Candidate, Estimate } from './estimate.ts';
 import { LEAST_RATE, type Traffic } from './limit-models.ts';
-import { type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
+import { type EndedCycle, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import {
   acceptedRate,
   bestRate,
@@ -163,7 +163,7 @@ export class PaceSearch extends PaceControl {
     if (this.isLimited && this.#last.rate > 0) this.pace = this.#last.pace;
   }
 
-  fall(overload: Overload, now: number): void {
+  fall(overload: EndedCycle, now: number): void {
     const traffic = this.#trafficOf(overload, now);
     const stamps = traffic.stamps.slice(traffic.from);
     // The first refusals come of starting at `concurrency`, and won't be repeated.
@@ -270,7 +270,7 @@ export class PaceSearch extends PaceControl {
     return { range, isSettled: !isRepeat && !wasCount && range >= 1 && (isAgreed || range < RANGE.narrow) };
   }
 
-  #trafficOf({ history, knownSince, startedAt }: Overload, now: number): Traffic {
+  #trafficOf({ history, knownSince, startedAt }: EndedCycle, now: number): Traffic {
     const stamps = this.doubtsRepeats ? withoutRefusedRepeats(history) : history;
     const from = stamps.findLastIndex(({ sentAt }) => sentAt < startedAt) + 1;
     const acceptedBefore = [0];

@@ -3,7 +3,7 @@
 // A wait that the API names holds back every lane. So they all fall for it, which keeps them level, and one wait does for all.
 import { SECOND } from '../../../core/units.ts';
 import { LEAST_RATE } from './limit-models.ts';
-import { type OtherLanes, type Overload, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
+import { type EndedCycle, type OtherLanes, PaceControl, RECENT_REQUESTS } from './pace-control.ts';
 import { acceptedRate, clusterIn, REFUSALS_FOR_STREAK, type Stamp, shareRefused } from './stamps.ts';
 
 /** With no limit yet, requests start this far apart, and twice as close once `requests` are accepted. So refusals come back before all have gone. */
@@ -130,7 +130,7 @@ export class SharedPace extends PaceControl {
     return true;
   }
 
-  fall({ history, startedAt, waitMs }: Overload, now: number): void {
+  fall({ history, startedAt, waitMs }: EndedCycle, now: number): void {
     const share = shareRefused(history.slice(-RECENT_REQUESTS));
     // What a lane got before a wait depends on how early it came, so they all start level.
     if (waitMs > 0) {

@@ -202,7 +202,13 @@ export interface Reading {
 }
 
 export type Decision =
-  | { readonly kind: 'accept'; readonly exchange: Answered; readonly scope: Scope }
+  | {
+      readonly kind: 'accept';
+      readonly exchange: Answered;
+      readonly scope: Scope;
+      /** Set if the gate has yet to hear whether a batch's records were turned away. */
+      readonly tellGate?: (isRetried: boolean) => void;
+    }
   | {
       readonly kind: 'retry';
       readonly cause: RecordError;

@@ -165,7 +165,7 @@ export class Admission {
     const now = this.#clock.now();
     ticket.stamp = limiter.send(now, task.firstTriedAt !== undefined, this.endpointOf(task));
     repeatRoom.noteSent(ticket.stamp.isRepeat ? this.#recordOf(task) : '', now);
-    endpoints.noteSent(ticket.stamp.endpoint);
+    endpoints.noteSent(ticket.stamp);
     if (endpoints.areUntried) limiter.doubtPace();
     origin.breaker.begin(ticket.isProbe);
   }
@@ -194,6 +194,8 @@ export class Admission {
     const wasOutage = isProbe && (isDown || now - (breaker.state.outage?.since ?? now) > SHORTEST_OUTAGE_MS);
     if (wasOutage && !isRateLimited) limiter.forgetOutage(now);
     const record = isRefused || hasFailed || stamp.isRepeat ? this.#recordOf(task) : '';
+    if (isRefused) endpoints.noteRefusal(stamp, record);
+    else if (reply && !hasFailed) endpoints.noteAccepted(stamp, reply);
     const isOverload = limiter.answer(stamp, now, {
       // An outage's 503s say nothing of the load that the API takes when it is up.
       kind:
@@ -202,10 +204,8 @@ export class Admission {
       waitMs,
       isExact: retry.isExact,
       mostWaitMs: Math.min(DELAYS_FOR_WINDOW * retry.delay, retry.timeout ?? NEVER),
-      quotas: reply ? quotasIn(reply.headers, now, exchange.sentAt) : [],
+      quotas: reply && endpoints.sharesLimiter(stamp.endpoint) ? quotasIn(reply.headers, now, exchange.sentAt) : [],
     });
-    if (isRefused) endpoints.noteRefusal(stamp.endpoint, record, stamp.sentAt);
-    else if (reply && !hasFailed) endpoints.noteReply(stamp.endpoint, reply, stamp.sentAt);
     if (isRefused) repeatRoom.noteRefusal(record, now, waitMs);
     else repeatRoom.noteRoom();
     breaker.end(true, isProbe);

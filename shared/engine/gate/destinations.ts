@@ -40,7 +40,8 @@ export interface Destination extends Pacing {
 
 export interface DestinationsState {
   breakers: Record<string, BreakerState>;
-  limiters: Record<string, LimiterState & { areEndpointsSeparate?: true }>;
+  /** `onlyFor` is an endpoint, if the others have limiters of their own. */
+  limiters: Record<string, LimiterState & { onlyFor?: string }>;
 }
 
 /** A host may come from a secret. */
@@ -118,12 +119,9 @@ export class Destinations {
 
   of({ holdKey, redactor }: PreparedRequest, endpoint: string): Destination {
     const whole = this.#destinations.get(holdKey) ?? this.#add(holdKey, this.#originOf(holdKey, redactor));
-    if (!whole.endpoints.areSeparate) return whole;
+    if (whole.endpoints.sharesLimiter(endpoint)) return whole;
     const key = `${holdKey}\n${endpoint}`;
-    return (
-      this.#destinations.get(key) ??
-      this.#add(key, whole.origin, whole.endpoints.isLimited(endpoint) ? { atOnce: 1 } : undefined)
-    );
+    return this.#destinations.get(key) ?? this.#add(key, whole.origin);
   }
 
   #originOf(holdKey: string, redactor: Redactor): Origin {
@@ -135,11 +133,11 @@ export class Destinations {
     return origin;
   }
 
-  #add(key: string, origin: Origin, first?: LimiterState): Destination {
+  #add(key: string, origin: Origin): Destination {
     const saved = this.#saved?.limiters[savedAs(key)];
     const pacing =
       this.shared?.get(key) ??
-      pacingBy(new Limiter(saved ?? first, this.hasOtherLanes ? SharedPace : PaceSearch), saved?.areEndpointsSeparate);
+      pacingBy(new Limiter(saved, this.hasOtherLanes ? SharedPace : PaceSearch), saved?.onlyFor);
     if (this.shared && this.shared.size < MOST_KEPT) this.shared.set(key, pacing);
     const destination = { key, origin, tasks: 0, ...pacing };
     this.#destinations.set(key, destination);
@@ -214,8 +212,8 @@ export class Destinations {
     const state: DestinationsState = { breakers: { ...earlier?.breakers }, limiters: { ...earlier?.limiters } };
     for (const { key, origin, limiter, endpoints } of this.#recent()) {
       state.breakers[origin.savedAs] = { ...origin.breaker.state };
-      const learned = endpoints.areSeparate ? { areEndpointsSeparate: true as const } : limiter.save();
-      if (learned) state.limiters[savedAs(key)] = learned;
+      const [learned, onlyFor] = [limiter.save(), endpoints.owner];
+      if (learned || onlyFor) state.limiters[savedAs(key)] = { ...learned, onlyFor };
     }
     return state;
   }

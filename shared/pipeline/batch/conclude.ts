@@ -180,6 +180,7 @@ async function acceptEach(context: TaskContext, verdict: Accepted): Promise<Divi
     return scope;
   };
   const objections = await objectionsTo(rules, pairing, members.length, scopeAt);
+  verdict.tellGate?.([...objections.values()].some(({ rule }) => rule === 'retryIf'));
   const itemsAt = (at: number): Json[] | undefined => pairing.items?.[at] as Json[] | undefined;
 
   async function acceptOne(at: number): Promise<void> {

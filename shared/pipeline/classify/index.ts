@@ -191,11 +191,12 @@ export async function classify(context: TaskContext, exchange: Exchange, release
     const waitMs = isRateLimited ? await leastWait(job, exchange, scope, now) : 0;
     const tellGate = (isRetried: boolean): boolean =>
       'url' in exchange && release?.(exchange, { isRateLimited, waitMs, isRetried }) === true;
-    // Only the rule can say whether such a response is a refusal.
-    if ((job.retry.if || job.retry.script) && !isTransient && !isRateLimited) {
+    // Only the rules can say whether such a response is a refusal.
+    if ((job.retry.if || job.retry.script || job.batch?.retryIf) && !isTransient && !isRateLimited) {
       const decision = await decide(context, evidence, hasNewerSecrets, false);
-      const isExcused = tellGate(decision.kind === 'retry');
-      return { exchange, reading, ...decision, ...(decision.kind === 'retry' && { isExcused }) };
+      if (decision.kind === 'accept' && job.batch?.retryIf) return { ...decision, reading, tellGate };
+      tellGate(decision.kind === 'retry');
+      return { exchange, reading, ...decision };
     }
     const isExcused = tellGate(isTransient);
     const isInQuestion = fault || missing || isTransient || hasNewerSecrets || reading.unreadable;

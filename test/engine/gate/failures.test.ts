@@ -4,6 +4,7 @@ import { HttpFailure } from '../../../shared/transport/failure.ts';
 import { randomFrom } from '../../simulation/random.ts';
 import { atOnce, bucket } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
+import { numbered, runVirtually } from './virtual-run.ts';
 
 const broken = new HttpFailure('network', 'The server reset the connection.', { sent: true });
 
@@ -51,4 +52,21 @@ test('a server that fails by chance is soon called at full pace again', async ()
     refusal: { status: 500 },
   });
   expect(requests.filter(({ at }) => at >= 12_000 && at < 14_000).length).toBeGreaterThan(400);
+});
+
+test("a limit on a batch's items is found from batch.retryIf", async () => {
+  const limit = bucket(200, 200);
+  const job = {
+    request: { url: 'https://api.example.com/1?count={{ $count(records) }}', method: 'POST' },
+    batch: { size: 10, results: 'body', retryIf: 'item = 429' },
+    output: { row: 'item' },
+  };
+  async function answer({ url, now, sleep }) {
+    const json = Array.from({ length: url.searchParams.get('count') }, () => (limit(now, now, 0) ? 200 : 429));
+    await sleep(100);
+    return { json };
+  }
+  const { summary, requests } = await runVirtually(job, { answer, records: numbered(6000) });
+  expect(summary.records.failed).toBe(0);
+  expect(requests.at(-1)!.at).toBeLessThan(1.25 * 30_000);
 });

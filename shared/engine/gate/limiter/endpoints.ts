@@ -1,37 +1,37 @@
 // Notices that an API limits its endpoints separately. An endpoint is the request of one job: a parent, its child, or a stream.
 // Under one limit, refusals fall on the endpoints in proportion to their requests.
-
 import type { ReplyHead } from '../../../pipeline/stages.ts';
 import { quotaNameIn } from '../../../response/rate-limit.ts';
+import type { Stamp } from '../pace/stamps.ts';
 
 /** An endpoint's share is taken over so many requests. */
 const LATEST_REQUESTS = 32;
-/** The logarithm of the odds against one limit that it takes. A long run has more chances to err, so it takes more. */
-const ODDS = 7;
 /** So many requests in a row show that the work has moved on to other endpoints. */
 const UNTRIED_REQUESTS = 6;
+/** The logarithm of the odds against one limit that it takes. A long run has more chances to err, so it takes more. */
+const ODDS = 7;
 const MOST_RECORDS = 256;
 
 export class Endpoints {
-  areSeparate: boolean;
+  /** Once they are known to be separate: the one that keeps the limiter. Each of the others gets its own. */
+  owner: string | undefined;
   /** Those of the latest requests. */
   readonly #sent: string[] = [];
+  readonly #everRefused = new Set<string>();
   /** The only one that has lately been refused. A record counts once, since it may be the cause itself. */
   #refused: { endpoint: string; records: Set<string>; odds: number; at: number } | undefined;
   /** How often that has changed. */
   #changes = 0;
-  /** When the latest request to another endpoint that was accepted was sent. */
+  /** When the latest accepted request to another endpoint was sent. */
   #otherAcceptedAt = -Infinity;
-  readonly #everRefused = new Set<string>();
   #quota: { endpoint: string; name: string | undefined } | undefined;
 
-  constructor(areSeparate = false) {
-    this.areSeparate = areSeparate;
+  constructor(owner?: string) {
+    this.owner = owner;
   }
 
-  /** Whether it is the one whose refusals showed that. */
-  isLimited(endpoint: string): boolean {
-    return endpoint === this.#refused?.endpoint;
+  sharesLimiter(endpoint: string): boolean {
+    return this.owner === undefined || this.owner === endpoint;
   }
 
   /** Whether the latest requests went to endpoints that have never been refused, though another has. */
@@ -40,12 +40,11 @@ export class Endpoints {
     return everRefused.size > 0 && this.#sent.slice(-UNTRIED_REQUESTS).every((each) => !everRefused.has(each));
   }
 
-  noteSent(endpoint: string): void {
+  noteSent({ endpoint }: Stamp): void {
     if (this.#sent.push(endpoint) > LATEST_REQUESTS) this.#sent.shift();
   }
 
-  noteRefusal(endpoint: string, record: string, sentAt: number): void {
-    if (this.areSeparate) return;
+  noteRefusal({ endpoint, sentAt }: Stamp, record: string): void {
     this.#everRefused.add(endpoint);
     if (this.#refused?.endpoint !== endpoint) {
       this.#refused = { endpoint, records: new Set(), odds: 0, at: sentAt };
@@ -58,15 +57,16 @@ export class Endpoints {
     if (refused.records.add(record).size > MOST_RECORDS) refused.records.clear();
     const own = this.#sent.filter((each) => each === endpoint).length;
     refused.odds += Math.log(this.#sent.length / Math.max(1, own));
-    this.areSeparate ||= refused.odds > ODDS + Math.log(this.#changes);
+    if (refused.odds > ODDS + Math.log(this.#changes)) this.owner ??= endpoint;
   }
 
   /** Headers that count down different quotas settle it at once. */
-  noteReply(endpoint: string, { headers }: ReplyHead, sentAt: number): void {
+  noteAccepted({ endpoint, sentAt }: Stamp, { headers }: ReplyHead): void {
     if (endpoint !== this.#refused?.endpoint) this.#otherAcceptedAt = Math.max(this.#otherAcceptedAt, sentAt);
-    if (this.#quota?.endpoint === endpoint) return;
-    const [earlier, name] = [this.#quota?.name, quotaNameIn(headers)];
-    this.areSeparate ||= earlier !== undefined && name !== undefined && name !== earlier;
+    const earlier = this.#quota;
+    if (earlier?.endpoint === endpoint) return;
+    const name = quotaNameIn(headers);
+    if (earlier?.name !== undefined && name !== undefined && name !== earlier.name) this.owner ??= earlier.endpoint;
     this.#quota = { endpoint, name };
   }
 }

@@ -14,9 +14,9 @@ export interface Pacing {
 /** By destination. */
 export type SharedLimiters = Map<string, Pacing>;
 
-export const pacingBy = (limiter: Limiter, areEndpointsSeparate = false): Pacing => ({
+export const pacingBy = (limiter: Limiter, owner?: string): Pacing => ({
   limiter,
   repeatRoom: new RepeatRoom(limiter),
-  endpoints: new Endpoints(areEndpointsSeparate),
+  endpoints: new Endpoints(owner),
   queue: [],
 });

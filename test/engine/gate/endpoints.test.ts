@@ -1,0 +1,62 @@
+// An API may limit a parent's endpoint and its child's separately.
+import { expect, test } from 'vitest';
+import { bucket, fixedWindow } from '../pace-model.ts';
+import { numbered, runVirtually } from './virtual-run.ts';
+
+const CHILDREN = 20;
+
+/** `reply` gives what differs from a plain success. */
+function runChain(parents: number, reply: (isChild: boolean, now: number) => any, isCold = false) {
+  const job = {
+    request: { url: 'https://api.example.com/parents/{{ record.id }}' },
+    response: { items: 'body' },
+    then: { request: { url: 'https://api.example.com/children/{{ record.id }}' }, output: { row: 'status' } },
+  };
+  async function answer({ url, now, sleep }) {
+    const given = reply(url.pathname.startsWith('/children'), now);
+    await sleep(given?.status ? 3 : 100);
+    return { json: numbered(CHILDREN), ...given };
+  }
+  return runVirtually(job, { answer, records: numbered(parents), isCold });
+}
+
+test.each([{}, { 'retry-after': '1' }])(
+  "a low limit on parents fails none, and isn't the children's, with %j",
+  async (headers) => {
+    const limit = bucket(4, 2);
+    const { rows, requests } = await runChain(200, (isChild, now) =>
+      isChild || limit(now, now, 0) ? {} : { status: 429, headers },
+    );
+    expect(rows).toHaveLength(200 * CHILDREN);
+    expect(requests.at(-1)!.at).toBeLessThan(1.5 * 50_000);
+  },
+);
+
+test('one limit on both is found as one', async () => {
+  const limit = fixedWindow(100, 5000);
+  const { rows, summary, requests } = await runChain(60, (_, now) => (limit(now, now, 0) ? {} : { status: 429 }));
+  expect(rows).toHaveLength(60 * CHILDREN);
+  expect(summary.retries).toBeLessThan(0.1 * requests.length);
+  expect(requests.at(-1)!.at).toBeLessThan(1.25 * 63_000);
+});
+
+test.each([false, true])("children don't wait for the parents' quota to be reset, with isCold %s", async (isCold) => {
+  const used = new Map<number, number>();
+  let [startedAt, childrenAtReset] = [0, 0];
+  function reply(isChild: boolean, now: number) {
+    startedAt ||= now;
+    const window = Math.floor((now - startedAt) / 10_000);
+    if (!isChild) used.set(window, (used.get(window) ?? 0) + 1);
+    else if (window === 0) childrenAtReset++;
+    const [size, left] = isChild ? [5000, 4000] : [20, 20 - used.get(window)!];
+    const reset = Math.ceil((startedAt + 10_000 * (window + 1) - now) / 1000);
+    const headers = {
+      'x-ratelimit-limit': `${size}`,
+      'x-ratelimit-remaining': `${left}`,
+      'x-ratelimit-reset': `${reset}`,
+    };
+    return left < 0 ? { status: 429, headers } : { headers };
+  }
+  const { rows, summary } = await runChain(60, reply, isCold);
+  expect([rows.length, summary.retries, childrenAtReset]).toEqual([60 * CHILDREN, 0, 20 * CHILDREN]);
+});

@@ -9,7 +9,7 @@ import { encode, targetOf } from '../request/url.ts';
 import { MASK, type Redactor } from '../secrets/redactor.ts';
 import { CREDENTIAL_NAME, looksLikeKey } from '../secrets/secret-pieces.ts';
 import type { Jar } from '../transport/cookies.ts';
-import { hopOf } from '../transport/exchange.ts';
+import { hopOf, startOf } from '../transport/exchange.ts';
 import type { TaskContext } from './context.ts';
 import { prepare } from './prepare/index.ts';
 import type { PreparedRequest } from './stages.ts';
@@ -52,8 +52,8 @@ export async function shownHeaders(hop: HttpRequest, jar: Jar, redactor: Redacto
   return Object.fromEntries(shown);
 }
 
-export async function shownRequest({ request, jar, redactor }: PreparedRequest): Promise<ShownRequest> {
-  const hop = hopOf(request, redactor);
+export async function shownRequest({ request, resultLink, jar, redactor }: PreparedRequest): Promise<ShownRequest> {
+  const hop = hopOf(startOf(request, resultLink), redactor);
   const url = redactor.mask(hop.url.origin + targetOf(hop.url, hop.spellings));
   const headers = await shownHeaders(hop, jar, redactor);
   return { method: hop.method, url, headers, ...shownBody(hop.body, redactor) };

@@ -49,6 +49,10 @@ function afterPendingReads(clock: Clock, ms: number, callback: () => void): () =
 /** Stops the attempt's clock until `wait` is over. */
 export type Untimed = (wait: Promise<void>) => Promise<void>;
 
+/** The request that an exchange begins with. */
+export const startOf = (first: HttpRequest, from: ResultLink | undefined): HttpRequest =>
+  from ? { ...asGet(first, from.url), hasLeftOrigin: from.hasLeftOrigin } : first;
+
 /**
  * `read` takes in the last reply's body. Failures of the request come back in the result, and all else is thrown.
  * With `from`, which an earlier exchange gave, `first` is not sent again and the exchange starts at that GET.
@@ -75,10 +79,9 @@ export async function exchange<Content>(
     cancelTimer = afterPendingReads(clock, leftMs, timeUp);
   };
   const result: Exchange<Content> = { url: first.url, resultLink: from, attempted: false };
-  const start = from ? { ...asGet(first, from.url), hasLeftOrigin: from.hasLeftOrigin } : first;
   let reply: Reply | undefined;
   try {
-    for (let request = start, followed = from?.followed ?? 0; ; followed++) {
+    for (let request = startOf(first, from), followed = from?.followed ?? 0; ; followed++) {
       const hop = hopOf(request, hopContext.redactor);
       result.url = hop.url;
       result.reply = undefined;
@@ -91,9 +94,10 @@ export async function exchange<Content>(
       }
       // Another origin must not choose which of the job's own URLs gets its credentials.
       request = hop.hasCredentials ? next : { ...next, hasLeftOrigin: true };
+      const isGetThatActs = reply.status === 303 && hop.method === 'GET' && !hop.idempotent;
       // Only the first is kept. A later redirect may lead to a URL that soon expires, and can be asked for again.
-      if (request.method !== hop.method)
-        result.resultLink = { url: request.url, followed: followed + 1, hasLeftOrigin: request.hasLeftOrigin };
+      if (request.method !== hop.method || isGetThatActs)
+        result.resultLink ??= { url: request.url, followed: followed + 1, hasLeftOrigin: request.hasLeftOrigin };
       await discard(reply);
     }
   } catch (error) {

@@ -10,6 +10,7 @@ import { hangUp, inTurn, LOOPBACK, ok, redirect, serve } from '../engine/serve.t
 const KEY = 'k3y-Zq81+x/7Lm0pW';
 const SEE_RESULT = redirect('/result', 303);
 const BUSY = { status: 503 };
+const SIGN_IN = { json: { signIn: true } };
 const WITH_COOKIE = { status: 303, headers: { location: '/result', 'set-cookie': 'sid=new' } };
 
 const posting = (url: string, keys = {}, request = {}) => ({
@@ -40,6 +41,26 @@ test('a POST with an idempotency key starts over, with the same key', async () =
   await runJob(posting(api.url, {}, { idempotencyKey: 'Key' }));
   expect(sent(api)).toBe('POST /, GET /result, POST /, GET /result');
   expect(api.requests[2].headers.key).toBe(api.requests[0].headers.key);
+});
+
+test('a GET that is not idempotent is not sent again after its 303', async () => {
+  const api = await inTurn(SEE_RESULT, redirect('/a', 303), { status: 429 }, ok);
+  await runJob({ request: { url: api.url, idempotent: false }, retry: { delay: 0 } });
+  expect(sent(api)).toBe('GET /, GET /result, GET /a, GET /result');
+});
+
+const stopsWhileWaiting = { retry: { delay: '1h', maxDelay: '1h' }, deadline: '1m' };
+
+test.each([
+  ['a 503', BUSY, { retry: { max: 0 } }],
+  ['no answer', hangUp, { retry: { max: 0 } }],
+  ['a stop', BUSY, stopsWhileWaiting],
+  ["a batch's 503", BUSY, { batch: { size: 2 }, retry: { max: 0 } }],
+  ["a batch's stop", BUSY, { batch: { size: 2 }, ...stopsWhileWaiting }],
+])('after %s, the error does not invite a caller to submit the record anew', async (_, reply, keys) => {
+  const api = await inTurn(SEE_RESULT, reply);
+  const { errors } = await runJob(posting(api.url, keys));
+  expect([sent(api), errors]).toMatchObject(['POST /, GET /result', [{ error: { retryable: false } }]]);
 });
 
 test('a retry starts at the first GET, and the redirects before it still count', async () => {
@@ -76,6 +97,15 @@ describe('credentials', () => {
     expect(everything).not.toContain('Zq81');
   });
 
+  test("a parent's in a child's link is not stored either", async () => {
+    const api = await inTurn({ json: [{}] }, redirect(echo, 303), BUSY, ok);
+    const then = posting(api.url, { retry: { delay: '1m' } });
+    const { everything } = await runJob({ ...withKey(api.url), response: { items: 'body' }, then }, options);
+    expect(sent(api)).toBe(`POST /, POST /, GET ${echo}, GET ${echo}`);
+    expect(everything).toContain('/result?key=');
+    expect(everything).not.toContain('Zq81');
+  });
+
   test('none goes to another origin', async () => {
     const other = await inTurn(BUSY, ok);
     const api = await inTurn(redirect(other.url + echo, 303));
@@ -92,21 +122,31 @@ describe('credentials', () => {
     expect(api.requests.map(({ headers }) => headers['x-key'])).toEqual([KEY, undefined, undefined]);
   });
 
-  async function withToken(reply) {
+  async function withToken(replies, keys = {}) {
     const issuer = await serve(({ n }) => ({ json: { access_token: `t0ken-number-${n}` } }));
-    const api = await inTurn(SEE_RESULT, reply, ok);
+    const api = await inTurn(SEE_RESULT, ...replies, ok);
     const auth = { type: 'oauth2', tokenUrl: issuer.url, clientId: 'a', clientSecret: 'b', expiredIf: 'body.signIn' };
-    return { api, run: await runJob(posting(api.url, { auth }), options) };
+    return { api, run: await runJob(posting(api.url, { auth, ...keys }), options) };
   }
 
   test('a token is renewed for the GET alone', async () => {
-    const { api } = await withToken({ status: 401 });
+    const { api } = await withToken([{ status: 401 }]);
     expect([sent(api), api.requests[2].headers.authorization]).toEqual([ONE_RETRY, 'Bearer t0ken-number-1']);
   });
 
   test('a sign-in page is not asked for again, as it could pass for the result', async () => {
-    const { api, run } = await withToken({ json: { signIn: true } });
+    const { api, run } = await withToken([SIGN_IN]);
     expect([sent(api), run.kinds[0]]).toEqual(['POST /, GET /result', 'auth']);
+  });
+
+  test('nor is one that was busy at first', async () => {
+    const { api, run } = await withToken([BUSY, SIGN_IN]);
+    expect([sent(api), run.kinds[0]]).toEqual([ONE_RETRY, 'auth']);
+  });
+
+  test('a token that expires between polls is renewed', async () => {
+    const { api, run } = await withToken([{ json: {} }, SIGN_IN], { poll: { until: 'body.ok', every: '1m' } });
+    expect([sent(api), run.errors]).toEqual([`${ONE_RETRY}, GET /result`, []]);
   });
 });
 
@@ -179,7 +219,16 @@ describe('other workers and runs', () => {
     expect([sent(api), sent(other)]).toEqual(['POST /', '']);
   });
 
-  const stopsWhileWaiting = { retry: { delay: '1h', maxDelay: '1h' }, deadline: '1m' };
+  test('two reruns do not both give the row, even if the job has gained batch', async () => {
+    const { start, drain, rerun } = stack();
+    const api = await inTurn(SEE_RESULT, BUSY, ok);
+    await start(posting(api.url, { retry: { max: 0 } }));
+    await drain();
+    const mended = posting(api.url, { batch: { size: 2 } });
+    await rerun('first', 'second', false, mended);
+    await rerun('first', 'third', false, mended).catch(() => {});
+    expect(sent(api)).toBe(ONE_RETRY);
+  });
 
   test('a rerun goes on from the GET that a stopped run was waiting to send', async () => {
     const { start, drain, rerun } = stack();

@@ -167,7 +167,8 @@ export async function executeNoted(reader: Reader, task: Task, context: TaskCont
   const { index, repeatableMs, isDoubtful } = task;
   if (task.members) return executeBatch(reader, task as Batch, context, gate);
   // A record that is to join a batch is noted with that.
-  if (repeatableMs === undefined || isDoubtful || jobAt(context.job, task).batch) return execute(task, context, gate);
+  const joinsBatch = jobAt(context.job, task).batch && !task.resultLink;
+  if (repeatableMs === undefined || isDoubtful || joinsBatch) return execute(task, context, gate);
   const added = await addNotes(reader, index, repeatableMs);
   if (!Array.isArray(added)) return sentByRerun(added);
   const outcome = await execute(task, context, gate);

@@ -15,11 +15,14 @@ export function isInDoubt({ kind, attempt: { request }, failure, resultLink }: E
 }
 
 /**
- * A page that meets `auth.expiredIf` straight after a POST's redirect may be a sign-in form, and the POST refused.
- * With a new token that page could then pass for the POST's result.
+ * A page that meets `auth.expiredIf` after a POST's redirect may be a sign-in form, and the POST refused.
+ * With a new token that page could then pass for the POST's result. Only a poll has seen that it is no such form.
  */
 export const mayBeSignIn = ({ attempt: { request, task }, reply, resultLink }: Exchange): boolean =>
-  resultLink !== undefined && !task.resultLink && request?.idempotent === false && reply?.status !== 401;
+  resultLink !== undefined &&
+  !(task.resultLink && task.polls) &&
+  request?.idempotent === false &&
+  reply?.status !== 401;
 
 const KEY_IN_USE =
   /idempoten.{0,80}(in.?(use|progress)|outstanding|concurrent|being processed)|(in.?progress|outstanding|concurrent|being processed).{0,80}idempoten/i;

@@ -50,6 +50,10 @@ export function retriedOutput(facts: RunFacts, exchange: Exchange, reading: Read
   return { rows: [], errors: [JSON.stringify({ ...result, outcome: 'retried' })] };
 }
 
+/** Whether only the GET of its result is left, or of its batch's. */
+const awaitsResult = ({ resultLink, isUnrepeatable, combinedBytes }: Task): boolean =>
+  resultLink !== undefined || (isUnrepeatable === true && combinedBytes === undefined);
+
 /** The task as a failure leaves it. If its request was carried out, a rerun asks only for the result. */
 function taskAfter(facts: RunFacts, exchange: Exchange, { kind, retryable }: ErrorReport): Task {
   const { attempt } = exchange;
@@ -76,7 +80,9 @@ export async function fail(
   const { task, pager } = attempt;
   const inDoubt = { kind: 'inDoubt', message: `${cause.message} ${IN_DOUBT}` } as const;
   const error = reportOf(attempt, isInDoubt(exchange) ? inDoubt : cause, retryable);
-  const result = resultOf(facts, exchange, failedBody(job, exchange, reading), error);
+  // A caller may submit a `retryable` record anew, which would repeat a request that was carried out.
+  const shown = linkToKeep(exchange) || awaitsResult(task) ? { ...error, retryable: false } : error;
+  const result = resultOf(facts, exchange, failedBody(job, exchange, reading), shown);
   if (item !== undefined) result.item = attempt.redactor.maskJson(item);
   // It may have failed before its names were worked out.
   const parent = attempt.scope.parent ?? task.ancestors?.at(-1);
@@ -110,7 +116,11 @@ export function unfinishedOutcome(facts: RunFacts, task: Task, why: string): Com
   if (task.isDoubtful) return leftInDoubt(task);
   const error: ErrorReport = task.listed
     ? { kind: 'inDoubt', message: `The worker died while it was sending this request. ${IN_DOUBT}`, retryable: false }
-    : { kind: 'stopped', message: `The run stopped before this record was done: ${why}`, retryable: true };
+    : {
+        kind: 'stopped',
+        message: `The run stopped before this record was done: ${why}`,
+        retryable: !awaitsResult(task),
+      };
   const attempt = unprepared({ task, savedTask: task, inherited: [], redactor: new Redactor() });
   return {
     kind: task.listed ? 'failed' : 'unfinished',

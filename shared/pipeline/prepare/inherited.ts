@@ -91,9 +91,9 @@ async function inheritedBy(top: TaskContext, task: Task, isNeeded: boolean): Pro
   }
 }
 
-/** Holds a credential that came in a record to the rules for the secret that it is. Throws if the request breaks them. */
+/** Holds a credential that came in a record or a result's link to the rules for the secret that it is. Throws if the request breaks them. */
 async function guarded(
-  request: HttpRequest,
+  { request, resultLink }: PreparedRequest,
   inRecords: Credential[],
   requestContext: RequestContext,
 ): Promise<HttpRequest> {
@@ -101,7 +101,7 @@ async function guarded(
   const { url, jobOrigin, headers, body, credentials, cookieLines, connection, forwardsAuthTo } = request;
   const { header, query, login } = credentials;
   const bodyText = body?.text ?? (body?.bytes ? Buffer.from(body.bytes).toString() : '');
-  const sent = JSON.stringify([url.href, headers, header, query, login, cookieLines, bodyText]);
+  const sent = JSON.stringify([url.href, resultLink?.url.href, headers, header, query, login, cookieLines, bodyText]);
   // A form that streams a file can't be searched, and its other fields may hold anything.
   const isUnsearchable = body !== undefined && !body.bytes && /^multipart/i.test(body.contentType);
   const held = inRecords.filter((each) => isUnsearchable || redactorOf([each]).finds(sent));
@@ -132,7 +132,9 @@ export async function buildChild(
   const { task, redactor } = given;
   const { record, concealed, concealedAncestors = [], members } = task;
   const inMembers = members?.map((each) => each.concealed) ?? [];
-  const labels = new Set([concealed, ...concealedAncestors, ...inMembers].flatMap(labelsIn));
+  // An ancestor's label starts with its depth. The link's other secrets are the child's own.
+  const inLink = labelsIn(task.resultLink?.url).filter((label) => /^\d+\//.test(label));
+  const labels = new Set([...[concealed, ...concealedAncestors, ...inMembers].flatMap(labelsIn), ...inLink]);
   let known = unprepared(given);
   try {
     const inherited = await inheritedBy(top, task, labels.size > 0);
@@ -147,7 +149,7 @@ export async function buildChild(
     const built = await build(contextAt(top, task), { ...given, task: real, inherited }, requestContext);
     if (built.kind !== 'prepared') return built;
     known = { ...built, kind: 'unprepared', request: undefined };
-    return { ...built, request: await guarded(built.request, inRecords, requestContext) };
+    return { ...built, request: await guarded(built, inRecords, requestContext) };
   } catch (error) {
     return unsent(known, error);
   }

@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { inTurn, redirect } from '../../engine/serve.ts';
 import { jsonLines, serve, workspace } from '../workspace.ts';
 
 test("a rerun remembers the job's folder, vars and networks, and can be resumed and rerun", async () => {
@@ -108,4 +109,13 @@ test('a rerun to standard output that leaves a POST keeps its folder, which can 
   rmSync(join(space.dir, 'one'), { recursive: true });
   const codes = [(await space.fetchline(['rerun', kept!])).code, (await space.fetchline(['rerun', kept!])).code];
   expect([codes, api.urls.length, existsSync(join(space.dir, 'one'))]).toEqual([[0, 2], 3, false]);
+});
+
+test('a dry run shows the GET that a rerun would send for a POST that was carried out', async () => {
+  const space = workspace();
+  const api = await inTurn(redirect('/result', 303), { status: 503 });
+  space.write('job.json', { request: { method: 'POST', url: api.url, body: { json: { n: 1 } } }, retry: { max: 0 } });
+  await space.fetchline(['run', 'job.json', '--out', 'one']);
+  const dry = await space.fetchline(['rerun', 'one', '--dry-run']);
+  expect(jsonLines(dry.stdout)).toMatchObject([{ method: 'GET', url: `${api.url}/result`, body: null }]);
 });

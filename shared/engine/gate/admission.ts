@@ -196,10 +196,10 @@ export class Admission {
     const record = isRefused || hasFailed || stamp.isRepeat ? this.#recordOf(task) : '';
     if (isRefused) endpoints.noteRefusal(stamp, record);
     else if (reply && !hasFailed) endpoints.noteAccepted(stamp, reply);
+    // An outage's 503s say nothing of the load that the API takes when it is up.
+    const failure = isProbe ? 'down' : isRefused ? 'refused' : 'failed';
     const isOverload = limiter.answer(stamp, now, {
-      // An outage's 503s say nothing of the load that the API takes when it is up.
-      kind:
-        isRateLimited || (isRefused && !isProbe) ? 'refused' : !hasFailed ? 'accepted' : isProbe ? 'down' : 'failed',
+      kind: isRateLimited ? 'refused' : hasFailed ? failure : 'accepted',
       record,
       waitMs,
       isExact: retry.isExact,

@@ -12,6 +12,8 @@ const MOST_RECORDS = 64;
 const PATIENCE = { answers: 2, lastTryMs: 30 * SECOND };
 /** The others then wait for this share of that time, so that the repeat arrives first. */
 const HEAD_START = { share: 0.25, leastMs: 5, mostMs: 250 };
+/** A longer wait outlasts the usual backoff, so the repeat is due when it ends, and goes first anyway. */
+const LONGEST_QUIET_MS = 4 * SECOND;
 
 export interface RefusedRequest {
   readonly at: number;
@@ -46,7 +48,8 @@ export class RepeatRoom {
     const patienceMs = inFlight === 0 ? 0 : Math.max(PATIENCE.answers * latencyMs, isLastTry ? PATIENCE.lastTryMs : 0);
     const keep = (): void => {
       // Under a rate an answer makes no room. So before a last try, nothing is sent for the wait that the server named.
-      refused.readyAt = Math.max(clock.now(), isLastTry ? this.#sentAt + refused.waitMs : 0);
+      const quietMs = isLastTry && refused.waitMs <= Math.min(LONGEST_QUIET_MS, mostMs) ? refused.waitMs : 0;
+      refused.readyAt = Math.max(clock.now(), this.#sentAt + quietMs);
       this.#keepFrom(refused.readyAt);
       done();
     };

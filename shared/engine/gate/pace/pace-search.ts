@@ -25,6 +25,7 @@ const NOISE = { least: 0.01, most: 0.4, requests: 8 };
  * nor a share above `most`. Short of that, the limit is judged on this many requests.
  */
 const NOISY = { share: 0.05, refusedInARow: 5, most: 0.6, requests: 150 };
+/** A cycle in which no more records than this were refused may have been ended by bad ones. */
 const LONE_RECORDS = 3;
 /** A repeat that got through among so many of the latest requests shows that the others may be crowded out. */
 const JUST_NOW_REQUESTS = 12;
@@ -225,6 +226,7 @@ export class PaceSearch extends PaceControl {
   }
 
   override hurry(): void {
+    if (this.#lockOutMs > 0) return;
     this.#rise.at = 0;
     this.#riseQuicklyFrom(0);
   }

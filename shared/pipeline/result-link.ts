@@ -1,26 +1,18 @@
 // A POST that is answered with a 302 or 303 has been carried out. Its task keeps the link to the result, and goes on
 // from there. A later attempt builds the request as usual, for its headers and credentials, and sends only the GET.
 import { RecordError } from '../core/errors.ts';
+import { concealedIn } from '../request/credentials.ts';
 import { parseUrl } from '../request/url.ts';
-import { Redactor } from '../secrets/redactor.ts';
+import type { Redactor } from '../secrets/redactor.ts';
 import type { ResultLink } from '../transport/exchange.ts';
-import type { Attempt, Exchange } from './stages.ts';
+import type { Exchange } from './stages.ts';
 import type { Task } from './task.ts';
-
-/** A server may echo a parent's credential to a child, whose own request doesn't have it. */
-function withInherited({ redactor, inherited }: Attempt): Redactor {
-  if (inherited.length === 0) return redactor;
-  const all = new Redactor();
-  for (const [label, value] of redactor.entries()) all.add(label, value);
-  for (const { label, value } of inherited) all.add(label, value);
-  return all;
-}
 
 /** For the task that goes on from an exchange. An idempotent request keeps none, since starting over gets a fresh link. */
 export function linkToKeep({ attempt, resultLink }: Exchange): Task['resultLink'] {
   const { request, task } = attempt;
   if (task.resultLink || !resultLink || request?.idempotent) return task.resultLink;
-  return { ...resultLink, url: withInherited(attempt).conceal(JSON.stringify(resultLink.url.href)) };
+  return { ...resultLink, url: concealedIn(attempt, resultLink.url.href) };
 }
 
 /** Call it once the request is built, so that `redactor` has every secret that the server could have echoed. */

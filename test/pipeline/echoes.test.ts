@@ -105,3 +105,21 @@ test('a concealed echo comes back as it was spelled', () => {
   expect(JSON.stringify(redactor.conceal(json))).not.toContain('Zr81Qw');
   expect(redactor.reveal(redactor.conceal(json))).toBe(json);
 });
+
+test("a parent's key in a child's cursor is sent back, and is not stored", async () => {
+  const page = (data: number[], next?: string) => ({ json: { data, next } });
+  const api = await inTurn({ json: [{}] }, page([1], `after ${key}`), { status: 503 }, page([2]));
+  const then = {
+    request: { url: api.url },
+    response: { items: 'body.data' },
+    paging: { type: 'cursor', next: 'body.next', param: 'at' },
+    retry: { delay: '1m' },
+  };
+  const run = await runJob(
+    { request: { url: api.url, query }, response, then },
+    { secrets, networks: LOOPBACK, hop: true },
+  );
+  expect([run.rows, api.requests[3].query.get('at')]).toEqual([[1, 2], `after ${key}`]);
+  expect(run.everything).toContain('after ');
+  expect(run.everything).not.toContain('Zr81');
+});

@@ -91,7 +91,7 @@ async function inheritedBy(top: TaskContext, task: Task, isNeeded: boolean): Pro
   }
 }
 
-/** Holds a credential that came in a record or a result's link to the rules for the secret that it is. Throws if the request breaks them. */
+/** Holds a credential that came in a record, a cursor or a result's link to the rules for the secret that it is. Throws if the request breaks them. */
 async function guarded(
   { request, resultLink }: PreparedRequest,
   inRecords: Credential[],
@@ -132,8 +132,8 @@ export async function buildChild(
   const { task, redactor } = given;
   const { record, concealed, concealedAncestors = [], members } = task;
   const inMembers = members?.map((each) => each.concealed) ?? [];
-  // An ancestor's label starts with its depth. The link's other secrets are the child's own.
-  const inLink = labelsIn(task.resultLink?.url).filter((label) => /^\d+\//.test(label));
+  // An ancestor's label starts with its depth. The other secrets in a link or cursor are the child's own.
+  const inLink = [task.resultLink?.url, task.cursor].flatMap(labelsIn).filter((label) => /^\d+\//.test(label));
   const labels = new Set([...[concealed, ...concealedAncestors, ...inMembers].flatMap(labelsIn), ...inLink]);
   let known = unprepared(given);
   try {

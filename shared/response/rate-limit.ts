@@ -119,15 +119,10 @@ export function quotasIn(headers: ResponseHeaders, now: number, sentAt = now): Q
   return all;
 }
 
-/** What tells one quota from another: its name or its size, as in `X-RateLimit-Resource` and `X-RateLimit-Limit`. */
-export function quotaNameIn(headers: ResponseHeaders): string | undefined {
-  const names = Object.keys(headers).filter((name) => /rate[-_]?limit[-_](limit|resource|bucket|policy)$/.test(name));
-  return names.length > 0
-    ? names
-        .sort()
-        .map((name) => headers[name])
-        .join()
-    : undefined;
+/** How many requests a quota allows in all, as in `X-RateLimit-Limit`. NaN if no header says. */
+export function quotaSizeIn(headers: ResponseHeaders): number {
+  const name = Object.keys(headers).find((each) => /rate[-_]?limit[-_]limit$/.test(each));
+  return Number.parseInt((name && firstHeader(headers, name)) ?? '', 10);
 }
 
 function retryAfter(headers: ResponseHeaders, now: number): number | undefined {

@@ -17,6 +17,7 @@ import { placeOf, type Task } from '../../pipeline/task.ts';
 import { quotasIn } from '../../response/rate-limit.ts';
 import { NEVER } from '../lane/waker.ts';
 import { LONGEST_IDLE_MS } from '../lease/lease.ts';
+import type { Run } from '../run.ts';
 import type { Destination, Destinations } from './destinations.ts';
 import type { RefusedRequest, RepeatRoom } from './limiter/repeat-room.ts';
 import { LONGEST_WINDOW_MS } from './limiter/streak.ts';
@@ -32,12 +33,12 @@ export class Admission {
   readonly #destinations: Destinations;
   readonly #clock: Clock;
   readonly #waits: Waits;
-  readonly #runId: string;
+  readonly #run: Run;
 
-  constructor(destinations: Destinations, clock: Clock, waits: Waits, runId: string) {
-    this.#runId = runId;
+  constructor(destinations: Destinations, run: Run, waits: Waits) {
+    this.#run = run;
     this.#destinations = destinations;
-    this.#clock = clock;
+    this.#clock = run.runtime.clock;
     this.#waits = waits;
   }
 
@@ -97,11 +98,11 @@ export class Admission {
 
   /** Several runs may share a limiter, so this and a record's name hold the run's id. */
   endpointOf({ ancestors }: Task): string {
-    return ancestors ? `${this.#runId}/${ancestors.length}` : this.#runId;
+    return ancestors ? `${this.#run.id}/${ancestors.length}` : this.#run.id;
   }
 
   #recordOf(task: Task): string {
-    return [this.#runId, ...placeOf(task)].join('/');
+    return [this.#run.id, ...placeOf(task)].join('/');
   }
 
   /** With other work to take its place, more records would be refused, and the limiter would see to it. */
@@ -113,8 +114,9 @@ export class Admission {
   /** False if the wait was cut short. */
   #makeRoom(ticket: Ticket, room: RepeatRoom, refused: RefusedRequest, retry: Job['retry']): Promise<boolean> {
     const { retries, firstTriedAt = 0 } = ticket.task;
-    const mostMs = firstTriedAt + (retry.timeout ?? NEVER) - this.#clock.now();
-    return this.#waits.for(ticket, (done) => room.make(refused, retries >= retry.max, mostMs, this.#clock, done));
+    const leftMs = Math.min(firstTriedAt + (retry.timeout ?? NEVER), this.#run.deadline) - this.#clock.now();
+    const repeat = { retries, isLastTry: retries >= retry.max, leftMs };
+    return this.#waits.for(ticket, (done) => room.make(refused, repeat, this.#clock, done));
   }
 
   /** Waits until it is first in the queue and the limiter is ready. Call `leaveQueue` after it. */
@@ -194,8 +196,9 @@ export class Admission {
     const wasOutage = isProbe && (isDown || now - (breaker.state.outage?.since ?? now) > SHORTEST_OUTAGE_MS);
     if (wasOutage && !isRateLimited) limiter.forgetOutage(now);
     const record = isRefused || hasFailed || stamp.isRepeat ? this.#recordOf(task) : '';
+    const quotas = reply ? quotasIn(reply.headers, now, exchange.sentAt) : [];
     if (isRefused) endpoints.noteRefusal(stamp, record);
-    else if (reply && !hasFailed) endpoints.noteAccepted(stamp, reply);
+    else if (reply && !hasFailed) endpoints.noteAccepted(stamp, reply, quotas);
     // An outage's 503s say nothing of the load that the API takes when it is up.
     const failure = isProbe ? 'down' : isRefused ? 'refused' : 'failed';
     const isOverload = limiter.answer(stamp, now, {
@@ -204,7 +207,7 @@ export class Admission {
       waitMs,
       isExact: retry.isExact,
       mostWaitMs: Math.min(DELAYS_FOR_WINDOW * retry.delay, retry.timeout ?? NEVER),
-      quotas: reply && endpoints.sharesLimiter(stamp.endpoint) ? quotasIn(reply.headers, now, exchange.sentAt) : [],
+      quotas: endpoints.sharesLimiter(stamp.endpoint) ? quotas : [],
     });
     if (isRefused) repeatRoom.noteRefusal(record, now, waitMs);
     else repeatRoom.noteRoom();

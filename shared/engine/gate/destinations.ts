@@ -166,8 +166,9 @@ export class Destinations {
   /** A short queue keeps the limiter busy. In a long one, a request's signature or token would go stale. */
   isFull({ tasks, limiter, queue }: Destination): boolean {
     // Requests that wait for a slow rate would take the places of those that can go.
+    // The queue may be full of another run's, but only a task of this lane wakes it by ending.
     const isQueueLong = queue.length >= 2 && queue.length * limiter.gapMs > Math.max(SHORT_QUEUE_MS, limiter.latencyMs);
-    return tasks >= 2 * limiter.limit || (isQueueLong && this.#destinations.size > 1);
+    return tasks >= 2 * limiter.limit || (isQueueLong && tasks > 0 && this.#destinations.size > 1);
   }
 
   /**

@@ -61,7 +61,7 @@ export class LaneGate {
     this.#waker = waker;
     this.#shared = shared;
     this.#waits = new Waits(run.runtime.clock, () => this.#isShut);
-    this.#admission = new Admission(this.destinations, run.runtime.clock, this.#waits, run.id);
+    this.#admission = new Admission(this.destinations, run, this.#waits);
     this.#jobRate = new JobRate(run, state, shared, this.#waits);
   }
 

@@ -165,6 +165,7 @@ async function acceptEach(context: TaskContext, verdict: Accepted): Promise<Divi
   try {
     pairing = await pair(rules, verdict.scope, records);
   } catch (error) {
+    verdict.tellGate?.(false);
     for (const at of members.keys()) await failUnread(at, error);
     return { whole: { ...(each[0] as Conclusion), sample: undefined }, each, next: [] };
   }

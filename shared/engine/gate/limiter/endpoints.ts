@@ -1,7 +1,7 @@
 // Notices that an API limits its endpoints separately. An endpoint is the request of one job: a parent, its child, or a stream.
 // Under one limit, refusals fall on the endpoints in proportion to their requests.
 import type { ReplyHead } from '../../../pipeline/stages.ts';
-import { quotaNameIn } from '../../../response/rate-limit.ts';
+import { type Quota, quotaSizeIn } from '../../../response/rate-limit.ts';
 import type { Stamp } from '../pace/stamps.ts';
 
 /** An endpoint's share is taken over so many requests. */
@@ -24,7 +24,7 @@ export class Endpoints {
   #changes = 0;
   /** When the latest accepted request to another endpoint was sent. */
   #otherAcceptedAt = -Infinity;
-  #quota: { endpoint: string; name: string | undefined } | undefined;
+  #quota: { endpoint: string; size: number; remaining: number } | undefined;
 
   constructor(owner?: string) {
     this.owner = owner;
@@ -60,13 +60,14 @@ export class Endpoints {
     if (refused.odds > ODDS + Math.log(this.#changes)) this.owner ??= endpoint;
   }
 
-  /** Headers that count down different quotas settle it at once. */
-  noteAccepted({ endpoint, sentAt }: Stamp, { headers }: ReplyHead): void {
+  /** It is settled at once if one endpoint has far more requests left than the other's quota holds in all. */
+  noteAccepted({ endpoint, sentAt }: Stamp, { headers }: ReplyHead, [first]: Quota[]): void {
     if (endpoint !== this.#refused?.endpoint) this.#otherAcceptedAt = Math.max(this.#otherAcceptedAt, sentAt);
     const earlier = this.#quota;
     if (earlier?.endpoint === endpoint) return;
-    const name = quotaNameIn(headers);
-    if (earlier?.name !== undefined && name !== undefined && name !== earlier.name) this.owner ??= earlier.endpoint;
-    this.#quota = { endpoint, name };
+    const quota = { endpoint, size: quotaSizeIn(headers), remaining: first?.remaining ?? 0 };
+    if (earlier && (quota.remaining > 2 * earlier.size || earlier.remaining > 2 * quota.size))
+      this.owner ??= earlier.endpoint;
+    this.#quota = quota;
   }
 }

@@ -14,6 +14,8 @@ const MOST_SHARE = 0.7;
 const ODDS = { least: -4, good: 4.5, most: 9 };
 /** Without good odds, it goes on for so many answers' time: `least` while the odds are at their lowest, or `most`. */
 const ANSWERS = { least: 6, most: 30, leastMsEach: SECOND / 3 };
+/** If the pace had got so many requests through, the failures may have been a bad spell, which ended by itself. */
+const ACCEPTED_FOR_DOUBT = 100;
 /** The next may begin after this many times as long as the last one held the run back. */
 const REST = { times: 20, mostMs: 3 * MINUTE };
 
@@ -21,6 +23,8 @@ const REST = { times: 20, mostMs: 3 * MINUTE };
 export interface BeforeTrial {
   readonly pace: Pace;
   readonly hasLoadShown: boolean;
+  /** How many requests that pace had got through. */
+  readonly accepted: number;
 }
 
 interface Trial {
@@ -42,7 +46,7 @@ export class FailureTrial {
   #latest: boolean[] = [];
 
   constructor(isProven = false) {
-    const before = { pace: {}, hasLoadShown: false };
+    const before = { pace: {}, hasLoadShown: false, accepted: 0 };
     if (isProven) this.#trial = { before, fellAt: 0, sent: 1, failed: 1, odds: ODDS.most };
   }
 
@@ -82,6 +86,11 @@ export class FailureTrial {
       trial.odds = Math.max(ODDS.least, Math.min(ODDS.most, trial.odds + Math.log(times)));
     } else [trial.sent, trial.failed] = [trial.sent + 1, trial.failed + Number(hasFailed)];
 
+    if (trial.odds === ODDS.most && trial.before.accepted >= ACCEPTED_FOR_DOUBT) {
+      // Under load they come back at once, and the next trial stands.
+      this.#trial = undefined;
+      return trial.before;
+    }
     if (this.isProven) trial.heldAt = undefined;
     else if (trial.fellAt !== undefined) trial.heldAt ??= now;
     const heldMs = now - (trial.heldAt ?? now);

@@ -27,7 +27,7 @@ type PaceControlClass = new (pace: Pace) => PaceControl;
 
 export interface Answer {
   /**
-   * refused: a 429 (or what means one) or a 503. failed: no response, a server error or whatever else the job retries,
+   * refused: a 429 (or what means one) or a 503. failed: no response, a 500, 502 or above, or whatever else the job retries,
    * which may come of load. down: a probe's failure in an outage, which says nothing of load.
    */
   kind: 'accepted' | 'refused' | 'failed' | 'down';
@@ -201,8 +201,13 @@ export class Limiter {
     return false;
   }
 
-  readonly #beforeTrial = (): BeforeTrial => ({ pace: this.#control.pace, hasLoadShown: this.#hasLoadShown });
+  readonly #beforeTrial = (): BeforeTrial => ({
+    pace: this.#control.pace,
+    hasLoadShown: this.#hasLoadShown,
+    accepted: this.#control.accepted,
+  });
 
+  /** What real refusals showed meanwhile goes too, since it was mixed with the failures. */
   #undoTrial({ pace, hasLoadShown }: BeforeTrial): void {
     this.#forget(this.#history.refused, pace);
     this.#hasLoadShown = hasLoadShown;
@@ -281,7 +286,7 @@ export class Limiter {
     return time - this.#window.acceptedAt <= SECOND + 2 * Math.max(latencyMs, gapMs, this.#cycle?.waitMs ?? 0);
   }
 
-  /** It was given a stamp but never sent. */
+  /** For a request that was never sent, or whose answer says nothing of the load. */
   cancel(stamp: Stamp): void {
     this.#end(stamp, stamp.sentAt);
     this.#history.remove([stamp]);

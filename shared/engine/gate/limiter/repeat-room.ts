@@ -8,12 +8,26 @@ import type { Limiter } from './limiter.ts';
 
 /** With more refused at a time, the limiter has enough to go by. */
 const MOST_RECORDS = 64;
-/** A repeat waits for an answer for so many times as long as one usually takes. A last try has more to lose. */
-const PATIENCE = { answers: 2, lastTryMs: 30 * SECOND };
-/** The others then wait for this share of that time, so that the repeat arrives first. */
+/**
+ * A repeat waits for an answer for so many times as long as one usually takes, within a time and a share of the time that
+ * its record has left. A last try has more to lose.
+ */
+const PATIENCE = { answers: 2, mostMs: 500, share: 0.1 };
+const LAST_PATIENCE = { answers: Infinity, mostMs: 30 * SECOND, share: 0.5 };
+/** The others then wait for this share of an answer's time, so that the repeat arrives first. */
 const HEAD_START = { share: 0.25, leastMs: 5, mostMs: 250 };
-/** A longer wait outlasts the usual backoff, so the repeat is due when it ends, and goes first anyway. */
-const LONGEST_QUIET_MS = 4 * SECOND;
+/**
+ * Under a rate an answer makes no room. So before a last try that follows so many refusals, nothing is sent for the wait
+ * that the server named. A longer wait than this outlasts the usual backoff, so the repeat goes first when it ends anyway.
+ */
+const QUIET = { retries: 3, mostMs: 4 * SECOND };
+
+interface Repeat {
+  readonly retries: number;
+  readonly isLastTry: boolean;
+  /** Until `retry.timeout` or the run's deadline. */
+  readonly leftMs: number;
+}
 
 export interface RefusedRequest {
   readonly at: number;
@@ -42,14 +56,14 @@ export class RepeatRoom {
     return refused && this.#limiter.hasServedSince(refused.at) ? refused : undefined;
   }
 
-  /** Calls `done` once there is room, or after `mostMs` at the latest. Gives a function that cancels it. */
-  make(refused: RefusedRequest, isLastTry: boolean, mostMs: number, clock: Clock, done: () => void): () => void {
+  /** Calls `done` once there is room, or its patience is over. Gives a function that cancels it. */
+  make(refused: RefusedRequest, { retries, isLastTry, leftMs }: Repeat, clock: Clock, done: () => void): () => void {
     const { inFlight, latencyMs } = this.#limiter;
-    const patienceMs = inFlight === 0 ? 0 : Math.max(PATIENCE.answers * latencyMs, isLastTry ? PATIENCE.lastTryMs : 0);
+    const { answers, mostMs, share } = isLastTry ? LAST_PATIENCE : PATIENCE;
+    const isQuietWanted =
+      isLastTry && retries >= QUIET.retries && refused.waitMs <= Math.min(QUIET.mostMs, share * leftMs);
     const keep = (): void => {
-      // Under a rate an answer makes no room. So before a last try, nothing is sent for the wait that the server named.
-      const quietMs = isLastTry && refused.waitMs <= Math.min(LONGEST_QUIET_MS, mostMs) ? refused.waitMs : 0;
-      refused.readyAt = Math.max(clock.now(), this.#sentAt + quietMs);
+      refused.readyAt = Math.max(clock.now(), isQuietWanted ? this.#sentAt + refused.waitMs : 0);
       this.#keepFrom(refused.readyAt);
       done();
     };
@@ -61,8 +75,8 @@ export class RepeatRoom {
       cancel();
       keep();
     };
-    const ms = Math.min(patienceMs, mostMs);
-    if (ms <= 0) {
+    const ms = Math.min(answers * Math.max(1, latencyMs), mostMs, share * leftMs);
+    if (inFlight === 0 || ms <= 0) {
       keep();
       return () => {};
     }

@@ -68,7 +68,7 @@ export abstract class PaceControl {
     return false;
   }
 
-  abstract fall(overload: EndedCycle, now: number): void;
+  abstract fall(cycle: EndedCycle, now: number): void;
 
   /** Completes "api.example.com …". Undefined with no limit. */
   abstract describe(): string | undefined;

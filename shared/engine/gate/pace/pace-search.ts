@@ -93,6 +93,7 @@ export class PaceSearch extends PaceControl {
   #strictMargin = MARGIN.strict;
   /** How long the API refuses everything once its limit is passed, if it seems to. That costs as much as a wait that it names. */
   #lockOutMs = 0;
+  #settledRate = 0;
   /** The pace at which refusals last mounted. */
   #risenTo: Pace = {};
   /** A count that was surely a limit. It is kept beside a rate that is found later, since an API may have both. */
@@ -164,8 +165,8 @@ export class PaceSearch extends PaceControl {
     if (this.isLimited && this.#last.rate > 0) this.pace = this.#last.pace;
   }
 
-  fall(overload: EndedCycle, now: number): void {
-    const traffic = this.#trafficOf(overload, now);
+  fall(cycle: EndedCycle, now: number): void {
+    const traffic = this.#trafficOf(cycle, now);
     const stamps = traffic.stamps.slice(traffic.from);
     // The first refusals come of starting at `concurrency`, and won't be repeated.
     const refused = this.isLimited ? shareRefused(stamps) * stamps.length : 0;
@@ -179,7 +180,7 @@ export class PaceSearch extends PaceControl {
     // One at a time, short cycles that chance has ended each pass for a lower limit. Taken together, they don't.
     if (this.doubtsRepeats && this.isLimited && !isBeyondChance) {
       // The update may only now have found the noise, and `traffic` then still has the refused repeats.
-      const all = this.#trafficOf(overload, now);
+      const all = this.#trafficOf(cycle, now);
       const from = Math.max(0, all.stamps.length - NOISY.requests);
       candidates = this.#estimate.across({ ...all, from, lastRefused: -1 });
     }
@@ -204,18 +205,22 @@ export class PaceSearch extends PaceControl {
     const waitTimes = this.isStrict && this.pace.perSecond ? times : clamp(agreed / 3, Math.sign(agreed), times);
     this.#last = { pace: this.pace, rate, agreed };
     this.#isSpread = !isSettled || this.pace.atOnce !== this.#sureCount;
-    const isLockOut = weightOf(candidates.filter(({ locksOut }) => locksOut)) > LIKELY.lockOut;
+    // A bad spell looks like a lock-out too, but only by a limit that is lower than one which has held.
+    const isLockOut =
+      weightOf(candidates.filter(({ locksOut }) => locksOut)) > LIKELY.lockOut &&
+      rate * RANGE.narrow > this.#settledRate;
+    if (isSettled) this.#settledRate = rate;
     this.#lockOutMs = isLockOut ? Math.max(this.#lockOutMs, longestRefusedMs(stamps)) : 0;
-    const waitMs = Math.max(overload.waitMs, this.#lockOutMs);
+    const waitMs = Math.max(cycle.waitMs, this.#lockOutMs);
     const isHurried = !isSettled && waitMs === 0;
     this.#rise = {
       at: now + waitTimes * STAY.waits * waitMs + (this.pace.atOnce ? this.latencyMs : 0),
       accepted: this.accepted + times * clamp(STAY.requestsPerRefusal * refused, STAY.leastRequests, STAY.mostRequests),
-      latestAt: now + Math.sign(times) * LONGEST_STAY_WAITS * Math.max(SECOND, this.latencyMs, waitMs),
+      latestAt: isSettled ? now + LONGEST_STAY_WAITS * Math.max(SECOND, this.latencyMs, waitMs) : now,
       growth: clamp(GROWTH.shareOfRange * Math.log(range), isHurried ? HURRY.leastGrowth : GROWTH.least, GROWTH.most),
       round: isHurried ? { ...ROUND, ms: HURRY.roundMs } : ROUND,
     };
-    this.#hurryIfLow(overload.history, now);
+    this.#hurryIfLow(cycle.history, now);
   }
 
   #hurryIfLow(history: Stamp[], now: number): void {
@@ -234,6 +239,7 @@ export class PaceSearch extends PaceControl {
   #riseQuicklyFrom(time: number): void {
     const rise = this.#rise;
     rise.latestAt = Math.min(rise.latestAt, time);
+    if (this.#lockOutMs > 0) rise.at = Math.min(rise.at, time);
     rise.growth = Math.max(rise.growth, SPELL.growth);
     rise.round = { ...rise.round, requests: SPELL.roundRequests };
   }

@@ -1,5 +1,9 @@
 // An API may limit a parent's endpoint and its child's separately.
 import { expect, test } from 'vitest';
+import { Destinations } from '../../../shared/engine/gate/destinations.ts';
+import { Limiter } from '../../../shared/engine/gate/limiter/limiter.ts';
+import { pacingBy } from '../../../shared/engine/gate/limiter/pacing.ts';
+import { Redactor } from '../../../shared/secrets/redactor.ts';
 import { bucket, fixedWindow } from '../pace-model.ts';
 import { numbered, runVirtually } from './virtual-run.ts';
 
@@ -59,4 +63,33 @@ test.each([false, true])("children don't wait for the parents' quota to be reset
   }
   const { rows, summary } = await runChain(60, reply, isCold);
   expect([rows.length, summary.retries, childrenAtReset]).toEqual([60 * CHILDREN, 0, 20 * CHILDREN]);
+});
+
+test('one quota stays one though its size differs a little by endpoint, so nothing is refused', async () => {
+  const used = new Map<number, number>();
+  function reply(isChild: boolean, now: number) {
+    const window = Math.floor(now / 10_000);
+    used.set(window, (used.get(window) ?? 0) + 1);
+    const left = 100 - used.get(window)!;
+    const headers = {
+      'x-ratelimit-limit': isChild ? '101' : '100',
+      'x-ratelimit-remaining': `${Math.max(0, left)}`,
+      'x-ratelimit-reset': `${Math.ceil(10 - (now % 10_000) / 1000)}`,
+    };
+    return left < 0 ? { status: 429, headers } : { headers };
+  }
+  const { rows, summary } = await runChain(30, reply);
+  expect([rows.length, summary.retries]).toEqual([30 * CHILDREN, 0]);
+});
+
+test("a lane doesn't wait for room while only another run's requests are queued, since none of those would wake it", () => {
+  const destinations = new Destinations(16, undefined);
+  destinations.shared = new Map([['https://a ', pacingBy(new Limiter({ perSecond: 1 }))]]);
+  const [shared] = ['https://a ', 'https://b '].map((holdKey) =>
+    destinations.of({ holdKey, redactor: new Redactor() } as any, 'r'),
+  );
+  shared.queue.push({ ticket: {}, look() {} }, { ticket: {}, look() {} });
+  expect(destinations.isFull(shared)).toBe(false);
+  destinations.enter(shared);
+  expect(destinations.isFull(shared)).toBe(true);
 });

@@ -70,3 +70,15 @@ test("a limit on a batch's items is found from batch.retryIf", async () => {
   expect(summary.records.failed).toBe(0);
   expect(requests.at(-1)!.at).toBeLessThan(1.25 * 30_000);
 });
+
+test('a lower pace gets no credit for the end of a bad spell, so bad records do not keep it low', async () => {
+  const api = (now: number, _endsAt: number, id: number) => id % 10 > 0 && (now < 3000 || now > 4500);
+  const { ms } = await runAgainst({ api, records: 4000, concurrency: 16, refusal: { status: 500 } });
+  expect(ms).toBeLessThan(1.25 * 25_000);
+});
+
+test('a limit that sets in after a good start is found too', async () => {
+  const api = atOnce((now) => (now < 3000 ? 16 : 4));
+  const { ms, failed } = await runAgainst({ api, records: 1300, concurrency: 16, refusal: { status: 500 } });
+  expect([failed, ms < 1.25 * 23_500]).toEqual([0, true]);
+});

@@ -47,3 +47,16 @@ test('a list that is always refused has its four tries, and hardly slows the oth
   expect(summary.records).toMatchObject({ succeeded: 3, failed: 1 });
   expect(requests.at(-1)!.at).toBeLessThan(1.05 * 100 * 101);
 });
+
+test.each([{ deadline: '15s' }, { retry: { timeout: '10s' } }])(
+  'a wait for room leaves time for every try, with %j',
+  async (keys) => {
+    async function answer({ id, tries, sleep }) {
+      await sleep(id === 0 ? 14_000 : 3);
+      return id === 1 && tries < 4 ? { status: 429 } : {};
+    }
+    const job = { request: { url: 'https://api.example.com/{{ record.id }}' }, ...keys };
+    const { summary } = await runVirtually(job, { answer, records: numbered(2) });
+    expect(summary.records.succeeded).toBe(2);
+  },
+);

@@ -38,3 +38,12 @@ test.each([0.3, 0.7, 0.9])(
     }
   },
 );
+
+test('30 s of refusals under a limit that has held are not taken for a lock-out', async () => {
+  for (let seed = 1; seed <= 6; seed++) {
+    const limit = fixedWindow(30, 1000);
+    const api = (now: number, endsAt: number, id: number) => (now < 20_000 || now > 50_000) && limit(now, endsAt, id);
+    const { ms, failed } = await runAgainst({ api, records: 2400, concurrency: 16, seed });
+    expect([failed, ms < 1.25 * 110_000]).toEqual([0, true]);
+  }
+});

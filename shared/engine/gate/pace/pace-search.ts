@@ -224,7 +224,7 @@ export class PaceSearch extends PaceControl {
   }
 
   #hurryIfLow(history: Stamp[], now: number): void {
-    this.#bestRate = Math.max(this.#bestRate, bestRate(history), this.#last.agreed > 1 ? this.#rate : 0);
+    this.#bestRate = Math.max(this.#bestRate, bestRate(history));
     this.#lowSince = this.#rate < SPELL.share * this.#bestRate ? (this.#lowSince ?? now) : undefined;
     if (this.#lowSince === undefined) return;
     this.#riseQuicklyFrom(now + Math.max(SPELL.leastMs, SPELL.shareOfTime * (now - this.#lowSince)));

@@ -54,19 +54,18 @@ export function acceptedRate(stamps: Stamp[], from: number, to: number): number 
 }
 
 /** A rate counts as kept up after this long, or this many requests. */
-const KEPT_UP = { ms: 2 * SECOND, requests: 500 };
+const KEPT_UP = { ms: 2.5 * SECOND, requests: 500 };
 
-/** The highest rate that was kept up with no refusal, or 0. */
+/** The highest rate of accepted requests that was kept up, or 0. */
 export function bestRate(stamps: Stamp[]): number {
+  const times = stamps.filter(isAccepted).map(({ sentAt }) => sentAt);
   let [best, from] = [0, 0];
-  for (const [at, { sentAt, refusal }] of stamps.entries()) {
-    if (refusal) from = at + 1;
+  for (const [at, time] of times.entries())
     for (; from < at; from++) {
-      const ms = sentAt - (stamps[from] as Stamp).sentAt;
+      const ms = time - (times[from] as number);
       if (ms < KEPT_UP.ms && at - from < KEPT_UP.requests) break;
       best = Math.max(best, ((at - from) * SECOND) / Math.max(1, ms));
     }
-  }
   return best;
 }
 

@@ -198,13 +198,15 @@ export class Admission {
     const record = isRefused || hasFailed || stamp.isRepeat ? this.#recordOf(task) : '';
     const quotas = reply ? quotasIn(reply.headers, now, exchange.sentAt) : [];
     if (isRefused) endpoints.noteRefusal(stamp, record);
-    else if (reply && !hasFailed) endpoints.noteAccepted(stamp, reply, quotas);
+    if (isRefused || hasFailed) endpoints.noteFailure(stamp, record);
+    else endpoints.noteAccepted(stamp, reply, quotas);
     // An outage's 503s say nothing of the load that the API takes when it is up.
     const failure = isProbe ? 'down' : isRefused ? 'refused' : 'failed';
     const isOverload = limiter.answer(stamp, now, {
       kind: isRateLimited ? 'refused' : hasFailed ? failure : 'accepted',
       record,
       waitMs,
+      hasTimedOut: exchange.failure?.kind === 'timeout',
       isExact: retry.isExact,
       mostWaitMs: Math.min(DELAYS_FOR_WINDOW * retry.delay, retry.timeout ?? NEVER),
       quotas: endpoints.sharesLimiter(stamp.endpoint) ? quotas : [],

@@ -1,6 +1,7 @@
 // An API may limit a parent's endpoint and its child's separately.
 import { expect, test } from 'vitest';
 import { Destinations } from '../../../shared/engine/gate/destinations.ts';
+import { Endpoints } from '../../../shared/engine/gate/limiter/endpoints.ts';
 import { Limiter } from '../../../shared/engine/gate/limiter/limiter.ts';
 import { pacingBy } from '../../../shared/engine/gate/limiter/pacing.ts';
 import { Redactor } from '../../../shared/secrets/redactor.ts';
@@ -92,4 +93,22 @@ test("a lane doesn't wait for room while only another run's requests are queued,
   expect(destinations.isFull(shared)).toBe(false);
   destinations.enter(shared);
   expect(destinations.isFull(shared)).toBe(true);
+});
+
+test('an endpoint whose records all fail is set apart, but not while nothing else gets through', () => {
+  const stamp = (endpoint: string, sentAt: number) => ({
+    endpoint,
+    sentAt,
+    isRepeat: false,
+    endedAt: sentAt,
+    refusal: undefined,
+  });
+  const endpoints = new Endpoints();
+  for (let at = 0; at < 20; at++) endpoints.noteFailure(stamp('bad', at), `${at}`);
+  expect(endpoints.sharesLimiter('good')).toBe(true);
+  for (let at = 20; at < 26; at += 2) {
+    endpoints.noteAccepted(stamp('good', at), { status: 200, statusText: '', headers: {} }, []);
+    endpoints.noteFailure(stamp('bad', at + 1), `${at}`);
+  }
+  expect([endpoints.sharesLimiter('good'), endpoints.sharesLimiter('bad')]).toEqual([false, true]);
 });

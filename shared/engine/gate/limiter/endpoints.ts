@@ -2,7 +2,7 @@
 // Under one limit, refusals fall on the endpoints in proportion to their requests.
 import type { ReplyHead } from '../../../pipeline/stages.ts';
 import { type Quota, quotaSizeIn } from '../../../response/rate-limit.ts';
-import type { Stamp } from '../pace/stamps.ts';
+import { RECORDS_FOR_LOAD, type Stamp } from '../pace/stamps.ts';
 
 /** An endpoint's share is taken over so many requests. */
 const LATEST_REQUESTS = 32;
@@ -10,6 +10,8 @@ const LATEST_REQUESTS = 32;
 const UNTRIED_REQUESTS = 6;
 /** The logarithm of the odds against one limit that it takes. A long run has more chances to err, so it takes more. */
 const ODDS = 7;
+/** An endpoint is by itself, too, if so many of its records in a row fail, while others get through this often in between. */
+const ALL_FAILING = { records: RECORDS_FOR_LOAD, passed: 3 };
 const MOST_RECORDS = 256;
 
 export class Endpoints {
@@ -24,6 +26,10 @@ export class Endpoints {
   #changes = 0;
   /** When the latest accepted request to another endpoint was sent. */
   #otherAcceptedAt = -Infinity;
+  /** The only one to have failed since it last got through. `at` is when the last failure that was passed was sent. */
+  #failing: { endpoint: string; records: Set<string>; passed: number; at: number } | undefined;
+  /** When the latest accepted request was sent. */
+  #acceptedAt = -Infinity;
   #quota: { endpoint: string; size: number; remaining: number } | undefined;
 
   constructor(owner?: string) {
@@ -60,9 +66,21 @@ export class Endpoints {
     if (refused.odds > ODDS + Math.log(this.#changes)) this.owner ??= endpoint;
   }
 
+  /** For a refusal too. */
+  noteFailure({ endpoint, sentAt }: Stamp, record: string): void {
+    if (this.#failing?.endpoint !== endpoint) this.#failing = { endpoint, records: new Set(), passed: 0, at: sentAt };
+    const failing = this.#failing;
+    if (failing.records.size < ALL_FAILING.records) failing.records.add(record);
+    if (this.#acceptedAt <= failing.at) return;
+    [failing.passed, failing.at] = [failing.passed + 1, sentAt];
+    if (failing.records.size >= ALL_FAILING.records && failing.passed >= ALL_FAILING.passed) this.owner ??= endpoint;
+  }
+
   /** It is settled at once if one endpoint has far more requests left than the other's quota holds in all. */
   noteAccepted({ endpoint, sentAt }: Stamp, { headers }: ReplyHead, [first]: Quota[]): void {
     if (endpoint !== this.#refused?.endpoint) this.#otherAcceptedAt = Math.max(this.#otherAcceptedAt, sentAt);
+    if (endpoint === this.#failing?.endpoint) this.#failing = undefined;
+    this.#acceptedAt = Math.max(this.#acceptedAt, sentAt);
     const earlier = this.#quota;
     if (earlier?.endpoint === endpoint) return;
     const quota = { endpoint, size: quotaSizeIn(headers), remaining: first?.remaining ?? 0 };

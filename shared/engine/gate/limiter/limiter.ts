@@ -19,6 +19,7 @@ import { Blame } from './blame.ts';
 import { type BeforeTrial, FailureTrial } from './failure-trial.ts';
 import { History } from './history.ts';
 import { Overload } from './overload.ts';
+import { QueueLimit, type QueueLimitState } from './queue-limit.ts';
 import { Quotas } from './quota.ts';
 import { LONGEST_STREAK_MS, Streak } from './streak.ts';
 import { type WindowState, WindowWait } from './window-wait.ts';
@@ -36,6 +37,7 @@ export interface Answer {
   /** The wait that a refusal named. The gate itself holds everything for that long after a 429. */
   waitMs: number;
   quotas: Quota[];
+  hasTimedOut?: boolean;
   /** The job counts every try, so nothing is gained by waiting for a window to end. */
   isExact?: boolean;
   /** The longest that the job would wait for one, if it says. */
@@ -48,6 +50,7 @@ export interface LimiterState extends Pace {
   window?: WindowState;
   /** Failures have been shown to come of load. */
   failsUnderLoad?: true;
+  queue?: QueueLimitState;
 }
 
 /** Refusals are close together if they come within this many requests. */
@@ -70,6 +73,7 @@ interface Cycle {
 export class Limiter {
   readonly #quotas = new Quotas();
   #blame: Blame;
+  readonly #queue: QueueLimit;
   readonly #trial: FailureTrial;
   #window: WindowWait;
   readonly #Control: PaceControlClass;
@@ -87,7 +91,8 @@ export class Limiter {
   #outageAt = -Infinity;
 
   constructor(state: LimiterState = {}, Control: PaceControlClass = PaceSearch) {
-    const { atOnce, perSecond, spentUntil, window, failsUnderLoad } = state;
+    const { atOnce, perSecond, spentUntil, window, failsUnderLoad, queue } = state;
+    this.#queue = new QueueLimit(queue);
     this.#trial = new FailureTrial(failsUnderLoad);
     this.#Control = Control;
     this.#control = new Control({ atOnce, perSecond });
@@ -100,7 +105,8 @@ export class Limiter {
 
   /** How many may be in flight. Infinity until load shows. */
   get limit(): number {
-    return this.#cycle?.overload?.limit ?? Math.ceil(this.#control.pace.atOnce ?? Infinity);
+    const limit = this.#cycle?.overload?.limit ?? Math.ceil(this.#control.pace.atOnce ?? Infinity);
+    return Math.min(limit, this.#queue.atOnce);
   }
 
   get inFlight(): number {
@@ -189,6 +195,7 @@ export class Limiter {
   /** Gives true for a refusal that is down to load, which then uses up no retry. */
   answer(stamp: Stamp, now: number, answer: Answer): boolean {
     const trial = this.#trial;
+    if (answer.hasTimedOut) this.#queue.noteTimeout(stamp, this.#history.stamps, now);
     const areFailuresRefusals = trial.isOn;
     const hasFailed = answer.kind === 'failed';
     const isLoad = this.#answer(stamp, now, hasFailed && areFailuresRefusals ? { ...answer, kind: 'refused' } : answer);
@@ -225,6 +232,7 @@ export class Limiter {
     if (kind === 'accepted') {
       this.#blame.accept(record, stamp);
       this.#window.accept(stamp, now);
+      this.#queue.noteAccepted(stamp, this.inFlight);
       this.#accept(stamp, now);
     }
     if (!cause) return false;
@@ -297,7 +305,9 @@ export class Limiter {
     const { latencyMs, gapMs } = this.#control;
     const isHolding = now - this.#heldAt <= SECOND + 2 * Math.max(latencyMs, gapMs);
     return (
-      this.#quotas.describe(now) ?? this.#window.describe(now) ?? (isHolding ? this.#control.describe() : undefined)
+      this.#quotas.describe(now) ??
+      this.#window.describe(now) ??
+      (isHolding ? (this.#queue.describe(this.inFlight) ?? this.#control.describe()) : undefined)
     );
   }
 
@@ -308,7 +318,10 @@ export class Limiter {
     const pace = this.#control.isLimited ? this.#control.pace : atOnce && { atOnce };
     const window = this.#window.save();
     const failsUnderLoad = this.#trial.isProven || undefined;
-    return pace || spentUntil || window ? { ...(pace || {}), spentUntil, window, failsUnderLoad } : undefined;
+    const queue = this.#queue.state && { ...this.#queue.state };
+    return pace || spentUntil || window || queue
+      ? { ...(pace || {}), spentUntil, window, failsUnderLoad, queue }
+      : undefined;
   }
 
   #maySucceed({ startedAt }: Cycle, refused: Stamp, now: number): boolean {

@@ -148,9 +148,11 @@ export class Admission {
     }
   }
 
-  leaveQueue(ticket: Ticket, { queue }: Destination): void {
+  leaveQueue(ticket: Ticket, { queue, limiter, repeatRoom }: Destination): void {
     const at = queue.findIndex((place) => place.ticket === ticket);
     if (at >= 0) queue.splice(at, 1);
+    // It didn't use the room, and no answer is to come that would let the next repeat go.
+    if (limiter.inFlight === 0) repeatRoom.noteRoom();
     queue[0]?.look();
   }
 

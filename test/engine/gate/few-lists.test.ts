@@ -60,3 +60,15 @@ test.each([{ deadline: '15s' }, { retry: { timeout: '10s' } }])(
     expect(summary.records.succeeded).toBe(2);
   },
 );
+
+test('repeats that wait for room do not keep a worker through a hold', async () => {
+  async function answer({ id, tries, sleep }) {
+    const isHolder = id === 0 && tries === 1;
+    await sleep(isHolder ? 10_000 : 3);
+    if (isHolder) return { status: 429, headers: { 'retry-after': '5' } };
+    return id > 0 && tries < 4 ? { status: 429 } : {};
+  }
+  const job = { request: { url: 'https://api.example.com/{{ record.id }}' } };
+  const { summary, deliveries } = await runVirtually(job, { answer, records: numbered(4) });
+  expect([summary.records.succeeded, deliveries]).toEqual([4, 2]);
+});

@@ -82,3 +82,11 @@ test('a limit that sets in after a good start is found too', async () => {
   const { ms, failed } = await runAgainst({ api, records: 1300, concurrency: 16, refusal: { status: 500 } });
   expect([failed, ms < 1.25 * 23_500]).toEqual([0, true]);
 });
+
+test('a few failures long before do not keep a limit from being found', async () => {
+  const limit = atOnce((now) => (now < 30_000 ? 16 : 4));
+  let failures = 0;
+  const api = (now: number, endsAt: number, id: number) => (id < 200 || ++failures > 10) && limit(now, endsAt, id);
+  const { failed } = await runAgainst({ api, records: 5800, concurrency: 16, refusal: { status: 500 } });
+  expect(failed).toBe(0);
+});

@@ -6,6 +6,8 @@ import { type Pace, RECORDS_FOR_LOAD, type Stamp } from '../pace/stamps.ts';
 
 /** A trial begins when `RECORDS_FOR_LOAD` of so many first tries have failed. */
 const WATCHED_REQUESTS = 32;
+/** It lapses if it has held none back after so many, or its share of failures would be stale by the time that it did. */
+const MOST_UNHELD_REQUESTS = 128;
 /** If load is the cause, a lower pace leaves this part of the failures. */
 const PART_LEFT = 0.3;
 /** The share that fails at full pace is taken to be no higher, or a few successes would settle it. */
@@ -86,6 +88,10 @@ export class FailureTrial {
       trial.odds = Math.max(ODDS.least, Math.min(ODDS.most, trial.odds + Math.log(times)));
     } else [trial.sent, trial.failed] = [trial.sent + 1, trial.failed + Number(hasFailed)];
 
+    if (trial.fellAt === undefined && trial.heldAt === undefined) {
+      if (trial.sent >= MOST_UNHELD_REQUESTS) this.#trial = undefined;
+      return undefined;
+    }
     if (trial.odds === ODDS.most && trial.before.accepted >= ACCEPTED_FOR_DOUBT) {
       // Under load they come back at once, and the next trial stands.
       this.#trial = undefined;

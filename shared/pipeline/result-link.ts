@@ -1,7 +1,6 @@
 // A POST that is answered with a 302 or 303 has been carried out. Its task keeps the link to the result, and goes on
 // from there. A later attempt builds the request as usual, for its headers and credentials, and sends only the GET.
 import { RecordError } from '../core/errors.ts';
-import { concealedIn } from '../request/credentials.ts';
 import { parseUrl } from '../request/url.ts';
 import type { Redactor } from '../secrets/redactor.ts';
 import type { ResultLink } from '../transport/exchange.ts';
@@ -12,7 +11,7 @@ import type { Task } from './task.ts';
 export function linkToKeep({ attempt, resultLink }: Exchange): Task['resultLink'] {
   const { request, task } = attempt;
   if (task.resultLink || !resultLink || request?.idempotent) return task.resultLink;
-  return { ...resultLink, url: concealedIn(attempt, resultLink.url.href) };
+  return { ...resultLink, url: attempt.redactor.conceal(JSON.stringify(resultLink.url.href)) };
 }
 
 /** Call it once the request is built, so that `redactor` has every secret that the server could have echoed. */

@@ -1,5 +1,5 @@
 // Which of an attempt's secrets are masked even in rows. The rest, such as a user name or a host, are ordinary data there.
-import { type Concealed, Redactor } from '../secrets/redactor.ts';
+import { Redactor } from '../secrets/redactor.ts';
 import { base64FormsOf, CREDENTIAL_NAME } from '../secrets/secret-pieces.ts';
 import type { HttpRequest } from './request.ts';
 import { parseUrl } from './url.ts';
@@ -93,17 +93,4 @@ export function redactorOf(credentials: readonly Credential[]): Redactor {
   for (const { label, value } of credentials) redactor.add(label, value);
   redactors.set(credentials, redactor);
   return redactor;
-}
-
-/** A value as a task stores it. A server may echo an `inherited` credential to a child whose own request doesn't have it. */
-export function concealedIn(
-  { redactor, inherited }: { redactor: Redactor; inherited: readonly Credential[] },
-  value: unknown,
-): Concealed {
-  const json = JSON.stringify(value);
-  if (inherited.length === 0 || !redactorOf(inherited).finds(json)) return redactor.conceal(json);
-  const all = new Redactor();
-  for (const [label, secret] of redactor.entries()) all.add(label, secret);
-  for (const { label, value: secret } of inherited) all.add(label, secret);
-  return all.conceal(json);
 }

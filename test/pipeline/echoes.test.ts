@@ -123,3 +123,27 @@ test("a parent's key in a child's cursor is sent back, and is not stored", async
   expect(run.everything).toContain('after ');
   expect(run.everything).not.toContain('Zr81');
 });
+
+test("a parent's key in a child's cookie is sent back, and is not stored", async () => {
+  const cookie = `from=${encodeURIComponent(key)}`;
+  const api = await inTurn({ json: [{}] }, { status: 503, headers: { 'set-cookie': cookie } }, { json: [1] });
+  const then = { request: { url: api.url }, response, retry: { delay: '1m' } };
+  const run = await runJob(
+    { request: { url: api.url, query }, response, then },
+    { secrets, networks: LOOPBACK, hop: true },
+  );
+  expect([run.rows, api.requests[2].headers.cookie]).toEqual([[1], cookie]);
+  expect(run.everything).toContain('from=');
+  expect(run.everything).not.toContain('Zr81');
+});
+
+test("a parent's key doesn't name a child's file, or show in the part of its error that is kept", async () => {
+  const plain = 'Zr81Qw-x9Lm-Tz64';
+  const file = { body: 'bytes', headers: { 'content-disposition': `attachment; filename="${plain}.txt"` } };
+  const api = await inTurn({ json: [{}, {}] }, file, { status: 400, body: `bad ${plain}` });
+  const then = { request: { url: api.url }, response: { as: 'file', file: '{{ file.name }}' }, error: { maxBody: 12 } };
+  const job = { request: { url: api.url, query }, response, then, concurrency: 1 };
+  const run = await runJob(job, { secrets: { key: plain }, hop: true });
+  expect([run.rows.length, run.errors[0].body]).toEqual([1, 'bad ***']);
+  expect([run.everything, ...run.files.keys()].join()).not.toContain('Zr81');
+});

@@ -90,6 +90,17 @@ test('a URL that is a secret is masked, and replays', async () => {
   expect(await run(job, { replay: har })).toMatchObject({ errors: [], rows: [{ n: 1 }] });
 });
 
+test("a parent's key that is echoed to a child is masked, and replays", async () => {
+  const api = await inTurn({ json: { id: 1 } }, { json: { note: 'asked with Zr81Qw-x9Lm-Tz64' } });
+  const { har, run, text } = place();
+  const [output, request] = [{ row: 'body' }, { url: api.url, query: { k: '{{ secret.key }}' } }];
+  const job = { request, output, then: { request: { url: `${api.url}/{{ record.id }}` }, output } };
+  const { rows } = await run(job, { secrets: { key: 'Zr81Qw-x9Lm-Tz64' }, trace: har });
+  expect(rows).toEqual([{ note: 'asked with ***' }]);
+  expect(text()).not.toContain('Zr81');
+  expect((await run(job, { replay: har })).rows).toEqual(rows);
+});
+
 test('a replay gives failures and polls in turn, with no waits', async () => {
   const api = await inTurn(hangUp, { status: 500 }, { json: { done: false } }, { json: { done: true } });
   const { har, run } = place();

@@ -48,3 +48,20 @@ test('a body that a script edits keeps its Content-Type, which a blank contentTy
   const pages = [1, 2, 1, 2].map((page) => ['application/json', `{"page":${page}}`]);
   expect(api.requests.map(({ headers, text }) => [headers['content-type'], text])).toEqual(pages);
 });
+
+test("a parent's key that a child's script remembers is sent back, and is not stored", async () => {
+  const key = 'Zr81Qw-x9Lm-Tz64';
+  const api = await inTurn({ json: [{}] }, { json: [`is ${key}`] }, { status: 503 }, { json: [2] }, { json: [3] });
+  const next = `
+    state.first ??= JSON.parse(response.body)[0];
+    state.pages = (state.pages ?? 0) + 1;
+    if (state.pages === 2) request.headers['x-first'] = [state.first];
+    if (state.pages === 3) request = null;`;
+  const paging = { type: 'script', script: { next } };
+  const response = { items: 'body' };
+  const then = { request: { url: api.url }, response, paging, retry: { delay: '1m' } };
+  const request = { url: api.url, query: { key: '{{ secret.key }}' } };
+  const { rows, everything } = await run(api.url, { request, response, then }, { secrets: { key } });
+  expect([rows, api.requests[4].headers['x-first']]).toEqual([['is ***', 2, 3], `is ${key}`]);
+  expect(everything).not.toContain('Zr81');
+});

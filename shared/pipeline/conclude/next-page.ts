@@ -5,7 +5,6 @@ import type { Scope } from '../../expression/expression.ts';
 import type { Job } from '../../job/index.ts';
 import { nextPage, type PageDecision } from '../../paging/next-page/index.ts';
 import type { Page } from '../../paging/paginator.ts';
-import { concealedIn } from '../../request/credentials.ts';
 import { Items } from '../../response/items.ts';
 import { isStreamed } from '../../response/streamed-rows.ts';
 import type { Concealed } from '../../secrets/redactor.ts';
@@ -32,7 +31,7 @@ export const carriedOver = ({ task, jar, since, matched, scripts }: PreparedRequ
 export const samePage = (attempt: PreparedRequest): Task => ({
   ...attempt.savedTask,
   ...carriedOver(attempt),
-  cursor: attempt.cursor === null ? undefined : concealedIn(attempt, attempt.cursor),
+  cursor: attempt.cursor === null ? undefined : attempt.redactor.conceal(JSON.stringify(attempt.cursor)),
 });
 
 function pageOf(exchange: Answered, items: Items | undefined, scope: Scope): Page {
@@ -65,19 +64,12 @@ function pageOf(exchange: Answered, items: Items | undefined, scope: Scope): Pag
 /** A page that is read ahead may never be used, so it must be harmless to ask for, and fit in memory. */
 function pagesToCome(
   job: Job,
-  attempt: PreparedRequest,
+  { request, isKeyed, redactor }: PreparedRequest,
   { ahead, hasShifted = false }: PageDecision,
 ): PagesToCome | undefined {
-  if (
-    !ahead ||
-    !attempt.request.idempotent ||
-    attempt.isKeyed ||
-    job.poll ||
-    job.response.as === 'file' ||
-    isStreamed(job)
-  )
+  if (!ahead || !request.idempotent || isKeyed || job.poll || job.response.as === 'file' || isStreamed(job))
     return undefined;
-  const cursorAt = (pages: number): Concealed => concealedIn(attempt, ahead.cursorAt(pages));
+  const cursorAt = (pages: number): Concealed => redactor.conceal(JSON.stringify(ahead.cursorAt(pages)));
   return { count: ahead.count, most: ahead.most, cursorAt, hasShifted };
 }
 
@@ -123,7 +115,7 @@ export async function afterPage(
   if (next) {
     const { index, record, concealed, path, ancestors, concealedAncestors, page } = savedTask;
     const { seen, learned } = next;
-    const cursor = concealedIn(attempt, next.cursor);
+    const cursor = attempt.redactor.conceal(JSON.stringify(next.cursor));
     const following = {
       index,
       record,

@@ -22,7 +22,7 @@ export function credentialsOfChain({ redactor, request, task, inherited }: Attem
   if (!request || redactor.isEmpty) return inherited;
   const own = credentialsIn(redactor, request, `${task.ancestors?.length ?? 0}/`);
   if (inherited.length === 0) return own;
-  // Some of the inherited ones are in the redactor too.
+  // The inherited ones are in the redactor too.
   return [...inherited, ...own.filter(({ label }) => !/^\d+\/\d+\//.test(label))];
 }
 
@@ -123,6 +123,22 @@ async function guarded(
   };
 }
 
+/** The labels of its ancestors' credentials in what a child has kept from its own responses. Such a label starts with a depth. */
+const echoedTo = ({ resultLink, cursor, cookies, scriptState }: Task): string[] =>
+  [resultLink?.url, cursor, ...(cookies?.cookies ?? [])]
+    .flatMap(labelsIn)
+    .concat(Object.values(scriptState?.shown ?? {}))
+    .filter((label) => /^\d+\//.test(label));
+
+/**
+ * A server may echo an ancestor's credential to a child whose own request doesn't have it, so the child looks for those too.
+ * They are added last, so that a value that it does have goes by its own label.
+ */
+function readyForEchoes(built: PreparedRequest | Skipped | Unsent): PreparedRequest | Skipped | Unsent {
+  if (built.kind === 'prepared') for (const { label, value } of built.inherited) built.redactor.add(label, value);
+  return built;
+}
+
 /** Builds a child's request from its real record and ancestors. */
 export async function buildChild(
   top: TaskContext,
@@ -132,13 +148,12 @@ export async function buildChild(
   const { task, redactor } = given;
   const { record, concealed, concealedAncestors = [], members } = task;
   const inMembers = members?.map((each) => each.concealed) ?? [];
-  // An ancestor's label starts with its depth. The other secrets in a link or cursor are the child's own.
-  const inLink = [task.resultLink?.url, task.cursor].flatMap(labelsIn).filter((label) => /^\d+\//.test(label));
-  const labels = new Set([...[concealed, ...concealedAncestors, ...inMembers].flatMap(labelsIn), ...inLink]);
+  const labels = new Set([...[concealed, ...concealedAncestors, ...inMembers].flatMap(labelsIn), ...echoedTo(task)]);
   let known = unprepared(given);
   try {
     const inherited = await inheritedBy(top, task, labels.size > 0);
-    if (labels.size === 0) return await build(contextAt(top, task), { ...given, inherited }, requestContext);
+    if (labels.size === 0)
+      return readyForEchoes(await build(contextAt(top, task), { ...given, inherited }, requestContext));
 
     const inRecords = inherited.filter(
       ({ label }) => labels.has(label) || labels.has(label.replace(/ in base64.*/, '')),
@@ -149,7 +164,7 @@ export async function buildChild(
     const built = await build(contextAt(top, task), { ...given, task: real, inherited }, requestContext);
     if (built.kind !== 'prepared') return built;
     known = { ...built, kind: 'unprepared', request: undefined };
-    return { ...built, request: await guarded(built, inRecords, requestContext) };
+    return readyForEchoes({ ...built, request: await guarded(built, inRecords, requestContext) });
   } catch (error) {
     return unsent(known, error);
   }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { type Answer, Limiter } from '../../shared/engine/gate/limiter/limiter.ts';
+import type { Answer } from '../../shared/engine/gate/limiter/answer.ts';
+import { Limiter } from '../../shared/engine/gate/limiter/limiter.ts';
 import { randomFrom } from '../simulation/random.ts';
 import { windowFromFirst } from './pace-cases.ts';
 import { type Api, atOnce, bucket, fixedWindow, type Model, runModel, slidingWindow } from './pace-model.ts';

@@ -1,6 +1,5 @@
 // Says when requests may go to one origin. Nothing is held back until load shows, or a quota runs low.
 import { SECOND } from '../../../core/units.ts';
-import type { Quota } from '../../../response/rate-limit.ts';
 import { type OtherLanes, type PaceControl, RECENT_REQUESTS } from '../pace/pace-control.ts';
 import { PaceSearch } from '../pace/pace-search.ts';
 import {
@@ -15,34 +14,19 @@ import {
   type Stamp,
   shareRefused,
 } from '../pace/stamps.ts';
+import type { Answer } from './answer.ts';
 import { Blame } from './blame.ts';
 import { type BeforeTrial, FailureTrial } from './failure-trial.ts';
 import { History } from './history.ts';
+import { NamedWaits } from './named-waits.ts';
 import { Overload } from './overload.ts';
 import { QueueLimit, type QueueLimitState } from './queue-limit.ts';
 import { Quotas } from './quota.ts';
-import { LONGEST_STREAK_MS, Streak } from './streak.ts';
+import { Schedule } from './schedule.ts';
+import { LONGEST_STREAK_MS } from './streak.ts';
 import { type WindowState, WindowWait } from './window-wait.ts';
 
 type PaceControlClass = new (pace: Pace) => PaceControl;
-
-export interface Answer {
-  /**
-   * refused: a 429 (or what means one) or a 503. failed: no response, a 500, 502 or above, or whatever else the job retries,
-   * which may come of load. down: a probe's failure in an outage, which says nothing of load.
-   */
-  kind: 'accepted' | 'refused' | 'failed' | 'down';
-  /** Tells records (and children) apart. Not read for a first try that is accepted. */
-  record: string;
-  /** The wait that a refusal named. The gate itself holds everything for that long after a 429. */
-  waitMs: number;
-  quotas: Quota[];
-  hasTimedOut?: boolean;
-  /** The job counts every try, so nothing is gained by waiting for a window to end. */
-  isExact?: boolean;
-  /** The longest that the job would wait for one, if it says. */
-  mostWaitMs?: number;
-}
 
 export interface LimiterState extends Pace {
   /** When a quota that is used up resets. */
@@ -55,8 +39,6 @@ export interface LimiterState extends Pace {
 
 /** Refusals are close together if they come within this many requests. */
 const CLOSE_REQUESTS = 200;
-/** A request that waited, and goes this little after its time, keeps its place in the schedule, since timers are late. */
-const TIMER_SLACK_MS = 25;
 const MOST_REFUSED_TO_MEASURE = 0.8;
 /** Among lanes a record is refused more often by chance, since the others may take the room that it waited for. */
 const MOST_EXCUSED = { alone: 10, amongLanes: 25 };
@@ -81,13 +63,8 @@ export class Limiter {
   #hasLoadShown: boolean;
   #cycle: Cycle | undefined;
   readonly #history = new History();
-  #nextAt = 0;
-  /** When the pace last kept a request waiting. It rises only while it does. */
-  #heldAt = -Infinity;
-  #streak: Streak | undefined;
-  /** The middle of the last wait that the server named. If a request goes then, such waits hold back no others. */
-  #midWait = { from: 0, to: 0 };
-  #areWaitsFree = false;
+  readonly #schedule = new Schedule();
+  readonly #namedWaits = new NamedWaits();
   #outageAt = -Infinity;
 
   constructor(state: LimiterState = {}, Control: PaceControlClass = PaceSearch) {
@@ -99,7 +76,6 @@ export class Limiter {
     this.#blame = new Blame(this.#control.seesAll);
     this.#window = new WindowWait(window);
     this.#hasLoadShown = this.#control.isLimited || window !== undefined;
-    if (window?.until) this.#streak = new Streak(window.acceptedAt, 0);
     if (spentUntil) this.#quotas.restore(spentUntil);
   }
 
@@ -144,9 +120,8 @@ export class Limiter {
 
   /** When the next request may go: <= now for at once, Infinity if an answer must come first. */
   readyAt(now: number): number {
-    const at = this.inFlight >= this.limit ? Infinity : this.#nextAt;
-    if (at > now) this.#heldAt = now;
-    return Math.max(at, this.#streak?.nextAt ?? 0, this.#quotas.readyAt(this.inFlight));
+    const at = this.#schedule.readyAt(now, this.inFlight >= this.limit);
+    return Math.max(at, this.#window.streak?.nextAt ?? 0, this.#quotas.readyAt(this.inFlight));
   }
 
   /**
@@ -154,9 +129,7 @@ export class Limiter {
    * Gives when a repeat should ask again, or 0. With no new record left to try, they use their retries.
    */
   repeatsWaitUntil(now: number): number {
-    const until = this.#streak?.repeatsWaitUntil(now, this.#nextAt, this.inFlight) ?? 0;
-    if (until === 0 && !this.#window.isOn(now)) this.#streak = undefined;
-    return until;
+    return this.#window.repeatsWaitUntil(now, this.#schedule.nextAt, this.inFlight);
   }
 
   /** The pace was learned from other requests than those that now go. */
@@ -173,20 +146,14 @@ export class Limiter {
 
   /** Counts a request as in flight. */
   send(now: number, isRepeat: boolean, endpoint = ''): Stamp {
-    this.#areWaitsFree ||= now > this.#midWait.from && now < this.#midWait.to;
+    this.#namedWaits.noteSent(now);
     // After a wait that the server named, there is no need to find out whether it is ready.
-    if (this.#cycle?.waitMs && !this.#streak) this.#fallIfSettled(now);
+    if (this.#cycle?.waitMs && !this.#window.streak) this.#fallIfSettled(now);
     this.#cycle ??= { startedAt: now, waitMs: 0, overload: undefined };
-    const { pace, gapMs } = this.#control;
-    if (gapMs > 0) {
-      const isOnSchedule = pace.perSecond && !this.#cycle.overload && now - this.#heldAt <= gapMs + TIMER_SLACK_MS;
-      const slackMs = this.#control.isStrict ? 0 : isOnSchedule ? TIMER_SLACK_MS : 2;
-      this.#nextAt = Math.max(this.#nextAt, now - slackMs) + gapMs;
-    }
-    // Quick tries are for getting past bad records, which a repeat doesn't do.
-    this.#streak?.noteTry(now, gapMs, isRepeat && this.#window.isOn(now) ? 1 : shareRefused(this.#history.stamps));
+    const { pace, gapMs, isStrict } = this.#control;
+    if (gapMs > 0) this.#schedule.noteSent(now, gapMs, isStrict, Boolean(pace.perSecond) && !this.isOverloaded);
     const stamp = { sentAt: now, isRepeat, endpoint, endedAt: Infinity, refusal: undefined };
-    this.#window.send(stamp);
+    this.#window.send(stamp, gapMs, this.#history.stamps);
     this.#history.add(stamp);
     this.#cycle.overload?.noteSent(stamp);
     return stamp;
@@ -239,21 +206,20 @@ export class Limiter {
     if (cause === 'load') this.#refuse(stamp, now, answer);
     else {
       // A request that says nothing of the load takes none of the pace either.
-      this.#nextAt -= this.#control.gapMs;
+      this.#schedule.nextAt -= this.#control.gapMs;
       this.#forgetSuspects(record, stamp, now);
     }
     if (this.#waitsForWindow(stamp, now, answer)) return true;
-    return (cause !== 'record' || this.#streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now);
+    return (
+      (cause !== 'record' || this.#window.streak !== undefined) && this.#hasLoadShown && this.#areOthersServed(now)
+    );
   }
 
   /** It takes a repeat that is refused when nothing has got through for a while. */
   #waitsForWindow({ isRepeat }: Stamp, now: number, { waitMs, isExact, mostWaitMs = Infinity }: Answer): boolean {
-    const window = this.#window;
     if (waitMs > 0 || isExact) return false;
-    if (isRepeat && !this.#hasAcceptedShortlyBefore(now)) window.begin(mostWaitMs);
-    if (!window.isOn(now)) return false;
-    this.#streak ??= new Streak(window.acceptedAt, now);
-    return true;
+    if (isRepeat && !this.#hasAcceptedShortlyBefore(now)) this.#window.begin(mostWaitMs);
+    return this.#window.excusesRefusal(now);
   }
 
   /** If a run of records turns out to be refused for themselves, what was learned from them is wrong. */
@@ -279,13 +245,14 @@ export class Limiter {
   #forget(refused: Stamp[], pace = refused[0]?.refusal?.pace ?? {}): void {
     this.#control = new this.#Control(pace);
     this.#history.remove(refused);
-    this.#streak = this.#cycle = undefined;
-    this.#nextAt = 0;
+    this.#window.endStreak();
+    this.#cycle = undefined;
+    this.#schedule.nextAt = 0;
   }
 
   /** Whether other requests are succeeding, or are waiting for a window to end. */
   #areOthersServed(now: number): boolean {
-    if (this.#streak) return this.#window.acceptedAt > -Infinity;
+    if (this.#window.streak) return this.#window.acceptedAt > -Infinity;
     return this.#hasAcceptedShortlyBefore(now - this.#control.crowdedOutMs);
   }
 
@@ -303,7 +270,7 @@ export class Limiter {
   /** Completes "api.example.com …". Undefined while it isn't what holds the run back. */
   describe(now: number): string | undefined {
     const { latencyMs, gapMs } = this.#control;
-    const isHolding = now - this.#heldAt <= SECOND + 2 * Math.max(latencyMs, gapMs);
+    const isHolding = now - this.#schedule.heldAt <= SECOND + 2 * Math.max(latencyMs, gapMs);
     return (
       this.#quotas.describe(now) ??
       this.#window.describe(now) ??
@@ -337,13 +304,13 @@ export class Limiter {
   #accept(stamp: Stamp, now: number): void {
     const { sentAt } = stamp;
     this.#control.countAccepted(now - sentAt);
-    const streak = this.#streak;
+    const streak = this.#window.streak;
     if (streak && sentAt < streak.since) return;
-    this.#streak = undefined;
+    this.#window.endStreak();
     const cycle = this.#cycle;
     const overload = cycle?.overload;
     if (!overload) {
-      if (cycle && this.#heldAt >= sentAt) this.#control.riseIfDue(sentAt);
+      if (cycle && this.#schedule.heldAt >= sentAt) this.#control.riseIfDue(sentAt);
       return;
     }
     if (overload.noteAccepted(stamp, now - (streak?.since ?? now), now))
@@ -360,13 +327,13 @@ export class Limiter {
     if (!cycle || stamp.sentAt < cycle.startedAt || this.#quotas.spentUntil > now) return;
     if (!this.#maySucceed(cycle, stamp, now)) {
       cycle.overload = undefined;
-      this.#streak = undefined;
+      this.#window.endStreak();
       return;
     }
     cycle.isExact = isExact;
-    if (waitMs > 0 && !this.#areWaitsFree) {
+    if (waitMs > 0 && !this.#namedWaits.areFree) {
       cycle.waitMs = Math.max(cycle.waitMs, waitMs);
-      this.#midWait = { from: now + waitMs / 4, to: now + waitMs / 2 };
+      this.#namedWaits.note(now, waitMs);
     }
 
     if (cycle.overload) {
@@ -389,8 +356,7 @@ export class Limiter {
     const latest = this.#history.around(stamp, REFUSALS_FOR_STREAK, Infinity);
     if (isExact || stamp.sentAt < overload.at || shareRefused(latest) < 1) return;
     overload.refusedSince ??= stamp.sentAt;
-    this.#streak ??= new Streak(overload.refusedSince, now);
-    if (!this.#streak.isTooLong(now)) return;
+    if (!this.#window.streakSince(overload.refusedSince, now).isTooLong(now)) return;
     this.#forget(refusedSinceAccepted(this.#history.stamps));
     this.#blame.blameAll();
   }
@@ -404,9 +370,9 @@ export class Limiter {
     if (!stamps.some(isAccepted)) return;
     // Such a job waits out neither an outage nor a window, so what got through meanwhile is no measure of a limit.
     if (cycle.isExact && shareRefused(stamps) > MOST_REFUSED_TO_MEASURE) return;
-    const waitMs = this.#areWaitsFree ? 0 : cycle.waitMs;
+    const waitMs = this.#namedWaits.areFree ? 0 : cycle.waitMs;
     this.#control.fall({ history, knownSince, startedAt: cycle.startedAt, waitMs }, now);
-    this.#nextAt = (stamps.at(-1)?.sentAt ?? now) + this.#control.gapMs;
+    this.#schedule.nextAt = (stamps.at(-1)?.sentAt ?? now) + this.#control.gapMs;
     this.#trial.noteFall(now);
     // A lane sees only its share of the records that were refused.
     this.#hasLoadShown ||= !this.#control.seesAll;

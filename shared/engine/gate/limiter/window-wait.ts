@@ -1,8 +1,8 @@
-// Says when refusals are best put down to a long window that is used up, though no header names its end.
-// Retries last only seconds. And with no new record left to try, nothing else tells a window from bad records.
+// Waits out a window that is used up, though no header names its end. A streak of refusals is probed one request at a time.
+// If it is best put down to a long window, the wait also outlasts retries, which take only seconds, and the supply of new records.
 import { SECOND } from '../../../core/units.ts';
-import { RECORDS_FOR_LOAD, type Stamp } from '../pace/stamps.ts';
-import { LONGEST_WINDOW_MS } from './streak.ts';
+import { RECORDS_FOR_LOAD, type Stamp, shareRefused } from '../pace/stamps.ts';
+import { LONGEST_WINDOW_MS, Streak } from './streak.ts';
 
 /**
  * So many first tries must have been refused, with no later request accepted. Requests that go together arrive in any
@@ -34,12 +34,35 @@ export class WindowWait {
   #isKnown: boolean;
   #until: number;
   #ranOutAt = -Infinity;
+  #streak: Streak | undefined;
 
   constructor({ acceptedAt = -Infinity, isLikely, isKnown, until = 0 }: Partial<WindowState> = {}) {
     this.acceptedAt = acceptedAt;
     this.#wasLikely = isLikely === true;
     this.#isKnown = isKnown === true;
     this.#until = until;
+    if (until) this.#streak = new Streak(acceptedAt, 0);
+  }
+
+  get streak(): Streak | undefined {
+    return this.#streak;
+  }
+
+  /** Begins one, unless one is under way. */
+  streakSince(since: number, now: number): Streak {
+    this.#streak ??= new Streak(since, now);
+    return this.#streak;
+  }
+
+  endStreak(): void {
+    this.#streak = undefined;
+  }
+
+  /** With no new record left to try, a streak goes on only during a wait for a long window. */
+  repeatsWaitUntil(now: number, paceAt: number, inFlight: number): number {
+    const until = this.#streak?.repeatsWaitUntil(now, paceAt, inFlight) ?? 0;
+    if (until === 0 && !this.isOn(now)) this.endStreak();
+    return until;
   }
 
   get #isLikely(): boolean {
@@ -54,10 +77,13 @@ export class WindowWait {
     return now < this.#until;
   }
 
-  send(stamp: Stamp): void {
+  send(stamp: Stamp, gapMs: number, earlier: Stamp[]): void {
+    const { sentAt, isRepeat } = stamp;
+    // Quick tries are for getting past bad records, which a repeat doesn't do.
+    this.#streak?.noteTry(sentAt, gapMs, isRepeat && this.isOn(sentAt) ? 1 : shareRefused(earlier));
     // Probes are about to take the place of the tries that show it.
-    this.#wasLikely ||= stamp.sentAt - this.acceptedAt > SETTLED_MS && this.#isLikely;
-    if (!stamp.isRepeat && this.#firstTries.push(stamp) > FIRST_TRIES.kept) this.#firstTries.shift();
+    this.#wasLikely ||= sentAt - this.acceptedAt > SETTLED_MS && this.#isLikely;
+    if (!isRepeat && this.#firstTries.push(stamp) > FIRST_TRIES.kept) this.#firstTries.shift();
   }
 
   accept({ sentAt, isRepeat }: Stamp, now: number): void {
@@ -74,6 +100,12 @@ export class WindowWait {
   /** Does nothing unless a window is likely. It lasts `mostMs` at most, from the last request that was accepted. */
   begin(mostMs: number): void {
     if (this.#isKnown || this.#isLikely) this.#until = this.acceptedAt + Math.min(LONGEST_WINDOW_MS, mostMs);
+  }
+
+  /** If so, its repeat takes its turn in a streak. */
+  excusesRefusal(now: number): boolean {
+    if (this.isOn(now)) this.streakSince(this.acceptedAt, now);
+    return this.isOn(now);
   }
 
   describe(now: number): string | undefined {

@@ -27,6 +27,14 @@ function statusOf(exchange: Exchange): number | undefined {
   return isLost && isSuccess(reply.status) ? undefined : reply.status;
 }
 
+/** No lower pace helps the records that wait for one token. A wait that ends after `latestAt` is left to their retries. */
+const isLoginLimited = ({ reply, failure }: Exchange, latestAt: number): boolean =>
+  !reply &&
+  failure instanceof HttpFailure &&
+  failure.isNetwork &&
+  (failure.status ?? 500) < 500 &&
+  (failure.retryAt ?? 0) <= latestAt;
+
 /** How long one record's retries take, apart from the requests themselves. */
 function usualWaitMs({ max, delay, factor, maxDelay }: Job['retry']): number {
   let total = 0;
@@ -113,7 +121,8 @@ export class Breaker {
     const status = statusOf(exchange);
     const lost = failure instanceof HttpFailure && failure.isNetwork ? failure : undefined;
     if (status) state.hasAnswered = true;
-    if (status ? status < 502 || status > 504 : !lost) {
+    const isDown = status ? (status >= 502 && status <= 504) || isLoginLimited(exchange, now + retry.outage) : lost;
+    if (!isDown) {
       if (status) this.noteUp(sentAt);
       return false;
     }

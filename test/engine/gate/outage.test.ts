@@ -237,6 +237,9 @@ const unreachable = () => new HttpFailure('network', 'It refused the connection.
 test.each([
   ['GET', () => ({ status: 503 })],
   ['POST', unreachable],
+  ['GET', () => ({ status: 429 })],
+  ['POST', () => ({ json: { error: 'rate_limit_exceeded' } })],
+  ['GET', () => ({ status: 429, headers: { 'retry-after': '5' } })],
 ])('a %s waits out an outage of the token server', async (method, failure) => {
   let [downUntil, tokens] = [0, 0];
   const answer = async ({ id, now, sleep }) => {
@@ -260,6 +263,19 @@ test.each([
   expect(kinds).toEqual(Array(400).fill('auth'));
   expect((times.at(-1)! - times[0]!) / waitMs).toBeCloseTo(1.1, 0);
   expect(times.length).toBeLessThan(120);
+});
+
+test('records wait longer than retry.outage for a token server that asks them to', async () => {
+  let openAt = 0;
+  const answer = ({ id, now }) => {
+    openAt ||= now + 300_000;
+    if (id !== TOKEN) return ok;
+    return now < openAt
+      ? { status: 429, headers: { 'retry-after': '300' } }
+      : { json: { access_token: 'accessToken' } };
+  };
+  const { summary } = await runAgainst(answer, withToken({}), tokenOptions);
+  expect(summary.records.succeeded).toBe(400);
 });
 
 test('an origin that is back just before retry.outage is not given up on', async () => {

@@ -95,7 +95,7 @@ test("a lane doesn't wait for room while only another run's requests are queued,
   expect(destinations.isFull(shared)).toBe(true);
 });
 
-test('an endpoint whose records all fail is set apart, but not while nothing else gets through', () => {
+test('an endpoint whose records all fail is set apart until one gets through, but not while nothing else gets through', () => {
   const stamp = (endpoint: string, sentAt: number) => ({
     endpoint,
     sentAt,
@@ -111,4 +111,6 @@ test('an endpoint whose records all fail is set apart, but not while nothing els
     endpoints.noteFailure(stamp('bad', at + 1), `${at}`);
   }
   expect([endpoints.sharesLimiter('good'), endpoints.sharesLimiter('bad')]).toEqual([false, true]);
+  endpoints.noteAccepted(stamp('bad', 30), { status: 200, statusText: '', headers: {} }, []);
+  expect([endpoints.sharesLimiter('good'), endpoints.owner]).toEqual([true, undefined]);
 });

@@ -43,6 +43,21 @@ test('records that always fail get their four tries and no more, and cost the ot
   expect(ms).toBeLessThan(23_000 + 5000);
 });
 
+test.each([
+  { isCold: false, invocationMs: 890_000, times: 1.25 },
+  { isCold: true, invocationMs: 60_000, times: 2 },
+])('nor do stretches of them keep the pace low, with isCold $isCold', async ({ times, ...workers }) => {
+  const { between } = randomFrom(1, 'stretches');
+  async function answer({ id, sleep }) {
+    await sleep(between(400, 600));
+    return { status: id % 300 < 20 ? 500 : 200 };
+  }
+  const job = { request: { url: 'https://api.example.com/{{ record.id }}' }, concurrency: 64 };
+  const { requests } = await runVirtually(job, { answer, records: numbered(9600), ...workers });
+  // 11,520 requests, 64 at once.
+  expect(requests.find(({ id }) => id === 9599)!.at).toBeLessThan(times * 90_000);
+});
+
 test('a server that fails by chance is soon called at full pace again', async () => {
   const { chance } = randomFrom(1, 'flaky');
   const { requests } = await runAgainst({

@@ -17,6 +17,8 @@ const MOST_RECORDS = 256;
 export class Endpoints {
   /** Once they are known to be separate: the one that keeps the limiter. Each of the others gets its own. */
   owner: string | undefined;
+  /** It keeps the limiter in the same way, but only until it gets through again. */
+  #failingAlone: string | undefined;
   /** Those of the latest requests. */
   readonly #sent: string[] = [];
   readonly #everRefused = new Set<string>();
@@ -37,7 +39,7 @@ export class Endpoints {
   }
 
   sharesLimiter(endpoint: string): boolean {
-    return this.owner === undefined || this.owner === endpoint;
+    return (this.owner ?? this.#failingAlone ?? endpoint) === endpoint;
   }
 
   /** Whether the latest requests went to endpoints that have never been refused, though another has. */
@@ -73,13 +75,15 @@ export class Endpoints {
     if (failing.records.size < ALL_FAILING.records) failing.records.add(record);
     if (this.#acceptedAt <= failing.at) return;
     [failing.passed, failing.at] = [failing.passed + 1, sentAt];
-    if (failing.records.size >= ALL_FAILING.records && failing.passed >= ALL_FAILING.passed) this.owner ??= endpoint;
+    if (failing.records.size >= ALL_FAILING.records && failing.passed >= ALL_FAILING.passed)
+      this.#failingAlone ??= endpoint;
   }
 
   /** It is settled at once if one endpoint has far more requests left than the other's quota holds in all. */
   noteAccepted({ endpoint, sentAt }: Stamp, { headers }: ReplyHead, [first]: Quota[]): void {
     if (endpoint !== this.#refused?.endpoint) this.#otherAcceptedAt = Math.max(this.#otherAcceptedAt, sentAt);
     if (endpoint === this.#failing?.endpoint) this.#failing = undefined;
+    if (endpoint === this.#failingAlone) this.#failingAlone = undefined;
     this.#acceptedAt = Math.max(this.#acceptedAt, sentAt);
     const earlier = this.#quota;
     if (earlier?.endpoint === endpoint) return;

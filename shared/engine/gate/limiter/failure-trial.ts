@@ -18,6 +18,11 @@ const ODDS = { least: -4, good: 4.5, most: 9 };
 const ANSWERS = { least: 6, most: 30, leastMsEach: SECOND / 3 };
 /** If the pace had got so many requests through, the failures may have been a bad spell, which ended by itself. */
 const ACCEPTED_FOR_DOUBT = 100;
+/**
+ * If so many repeats fail and none gets through, though the odds are good, the records are the cause.
+ * Failures may come sooner than answers, so the other repeats get so many answers' time.
+ */
+const BAD_RECORDS = { repeats: RECORDS_FOR_LOAD, answers: 2 };
 /** The next may begin after this many times as long as the last one held the run back. */
 const REST = { times: 20, mostMs: 3 * MINUTE };
 
@@ -29,7 +34,7 @@ export interface BeforeTrial {
   readonly accepted: number;
 }
 
-interface Trial {
+export interface TrialState {
   readonly before: BeforeTrial;
   /** Since when it has held requests back without good odds. */
   heldAt?: number;
@@ -39,25 +44,43 @@ interface Trial {
   sent: number;
   failed: number;
   odds: number;
+  /** Until a repeat gets through: how many have failed, and when the last that counts did. */
+  repeats?: { failed: number; at: number };
+}
+
+/** Gives whether they show that the records are the cause. */
+function noteRepeats(
+  trial: TrialState,
+  { isRepeat }: Stamp,
+  hasFailed: boolean,
+  latencyMs: number,
+  now: number,
+): boolean {
+  if (isRepeat && !hasFailed) trial.repeats = undefined;
+  if (!trial.repeats) return false;
+  const { failed, at } = trial.repeats;
+  if (failed >= BAD_RECORDS.repeats) return trial.odds > ODDS.good && now > at + BAD_RECORDS.answers * latencyMs;
+  if (isRepeat) trial.repeats = { failed: failed + 1, at: now };
+  return false;
 }
 
 export class FailureTrial {
-  #trial: Trial | undefined;
+  #trial: TrialState | undefined;
   #restUntil = 0;
   /** Whether each of the latest first tries failed, from the first that did. */
   #latest: boolean[] = [];
 
-  constructor(isProven = false) {
-    const before = { pace: {}, hasLoadShown: false, accepted: 0 };
-    if (isProven) this.#trial = { before, fellAt: 0, sent: 1, failed: 1, odds: ODDS.most };
+  constructor(state?: TrialState) {
+    this.#trial = state && { ...state };
   }
 
   get isOn(): boolean {
     return this.#trial !== undefined;
   }
 
-  get isProven(): boolean {
-    return (this.#trial?.odds ?? 0) > ODDS.good;
+  /** The pace that a trial has lowered is saved, so the way back from it must be too. */
+  save(): TrialState | undefined {
+    return this.#trial && { ...this.#trial };
   }
 
   noteOverload(now: number): void {
@@ -74,20 +97,28 @@ export class FailureTrial {
     if (this.#latest.push(hasFailed) > WATCHED_REQUESTS) this.#latest.shift();
     const failed = this.#latest.filter(Boolean).length;
     if (failed >= RECORDS_FOR_LOAD && now >= this.#restUntil)
-      this.#trial = { before: before(), sent: this.#latest.length, failed, odds: 0 };
+      this.#trial = {
+        before: before(),
+        sent: this.#latest.length,
+        failed,
+        odds: 0,
+        repeats: { failed: 0, at: now },
+      };
     if (failed === 0 || this.#trial) this.#latest = [];
   }
 
   /** For an answer during a trial. If that ends it, this gives what to go back to. */
-  judge({ sentAt }: Stamp, hasFailed: boolean, latencyMs: number, now: number): BeforeTrial | undefined {
+  judge(stamp: Stamp, hasFailed: boolean, latencyMs: number, now: number): BeforeTrial | undefined {
     const trial = this.#trial;
     if (!trial) return undefined;
-    if (sentAt >= (trial.fellAt ?? Infinity)) {
+    if (stamp.sentAt >= (trial.fellAt ?? Infinity)) {
       const share = Math.min(MOST_SHARE, trial.failed / trial.sent);
       const times = hasFailed ? PART_LEFT : (1 - PART_LEFT * share) / (1 - share);
       trial.odds = Math.max(ODDS.least, Math.min(ODDS.most, trial.odds + Math.log(times)));
     } else [trial.sent, trial.failed] = [trial.sent + 1, trial.failed + Number(hasFailed)];
 
+    if (noteRepeats(trial, stamp, hasFailed, latencyMs, now))
+      return this.#giveUp(trial, now - (trial.fellAt ?? now), now);
     if (trial.fellAt === undefined && trial.heldAt === undefined) {
       if (trial.sent >= MOST_UNHELD_REQUESTS) this.#trial = undefined;
       return undefined;
@@ -97,12 +128,15 @@ export class FailureTrial {
       this.#trial = undefined;
       return trial.before;
     }
-    if (this.isProven) trial.heldAt = undefined;
+    if (trial.odds > ODDS.good) trial.heldAt = undefined;
     else if (trial.fellAt !== undefined) trial.heldAt ??= now;
     const heldMs = now - (trial.heldAt ?? now);
     const answers = trial.fellAt === undefined || trial.odds === ODDS.least ? ANSWERS.least : ANSWERS.most;
-    if (heldMs < answers * Math.max(ANSWERS.leastMsEach, latencyMs)) return undefined;
+    return heldMs < answers * Math.max(ANSWERS.leastMsEach, latencyMs) ? undefined : this.#giveUp(trial, heldMs, now);
+  }
+
+  #giveUp({ before }: TrialState, heldMs: number, now: number): BeforeTrial {
     [this.#trial, this.#restUntil] = [undefined, now + Math.min(REST.times * heldMs, REST.mostMs)];
-    return trial.before;
+    return before;
   }
 }

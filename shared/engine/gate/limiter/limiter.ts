@@ -16,7 +16,7 @@ import {
 } from '../pace/stamps.ts';
 import type { Answer } from './answer.ts';
 import { Blame } from './blame.ts';
-import { type BeforeTrial, FailureTrial } from './failure-trial.ts';
+import { type BeforeTrial, FailureTrial, type TrialState } from './failure-trial.ts';
 import { History } from './history.ts';
 import { NamedWaits } from './named-waits.ts';
 import { Overload } from './overload.ts';
@@ -32,8 +32,7 @@ export interface LimiterState extends Pace {
   /** When a quota that is used up resets. */
   spentUntil?: number;
   window?: WindowState;
-  /** Failures have been shown to come of load. */
-  failsUnderLoad?: true;
+  trial?: TrialState;
   queue?: QueueLimitState;
 }
 
@@ -68,9 +67,9 @@ export class Limiter {
   #outageAt = -Infinity;
 
   constructor(state: LimiterState = {}, Control: PaceControlClass = PaceSearch) {
-    const { atOnce, perSecond, spentUntil, window, failsUnderLoad, queue } = state;
+    const { atOnce, perSecond, spentUntil, window, trial, queue } = state;
     this.#queue = new QueueLimit(queue);
-    this.#trial = new FailureTrial(failsUnderLoad);
+    this.#trial = new FailureTrial(trial);
     this.#Control = Control;
     this.#control = new Control({ atOnce, perSecond });
     this.#blame = new Blame(this.#control.seesAll);
@@ -284,11 +283,9 @@ export class Limiter {
     const atOnce = this.#cycle?.overload?.limit;
     const pace = this.#control.isLimited ? this.#control.pace : atOnce && { atOnce };
     const window = this.#window.save();
-    const failsUnderLoad = this.#trial.isProven || undefined;
+    const trial = this.#trial.save();
     const queue = this.#queue.state && { ...this.#queue.state };
-    return pace || spentUntil || window || queue
-      ? { ...(pace || {}), spentUntil, window, failsUnderLoad, queue }
-      : undefined;
+    return pace || spentUntil || window || queue ? { ...(pace || {}), spentUntil, window, trial, queue } : undefined;
   }
 
   #maySucceed({ startedAt }: Cycle, refused: Stamp, now: number): boolean {

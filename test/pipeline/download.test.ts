@@ -130,3 +130,15 @@ test('a finished folder keeps no part of a download that failed', async () => {
   const sizes = readdirSync(out, { recursive: true }).map((name) => statSync(`${out}/${name}`).size);
   expect(Math.max(...sizes)).toBeLessThan(1e6);
 });
+
+test.each([
+  ['any number of refusals if it gets further between them', { delay: '1ms' }, undefined],
+  ['only the refusals that retry.max allows', { delay: '1ms', max: 3 }, 'status'],
+])('a download outlasts %s', async (_, retry, kind) => {
+  const part = breaking(FILE, 500);
+  let count = 0;
+  const api = await serve((request, response) => (++count % 2 ? part(request, response) : { status: 429 }));
+  const run = await download(api, { retry });
+  expect(run.kinds[0]).toBe(kind);
+  expect(run.files.get('files/f')?.length).toBe(kind ? undefined : FILE.length);
+});

@@ -10,8 +10,10 @@ import { type Environment, openContext, type TaskContext } from '../../pipeline/
 import type { EarlyPage } from '../../pipeline/execute.ts';
 import type { Divided, Outcome } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
+import { sendHop } from '../../transport/send-hop.ts';
 import type { Destination } from '../gate/destinations.ts';
 import { LaneGate, longestAttemptMs } from '../gate/gate.ts';
+import { withLoginPace } from '../gate/login-pace.ts';
 import { SharedLimits } from '../gate/shared-limits.ts';
 import { LONGEST_IDLE_MS } from '../lease/lease.ts';
 import { saveRows } from '../merge/parts.ts';
@@ -289,7 +291,9 @@ export async function workLane(
   );
   const shared = new SharedLimits(run, state);
   await shared.open();
-  const context = await openContext(factsOf(run), environment, files, widestLaneOf(run.job, run.sizes));
+  const send = environment.sendHop ?? sendHop;
+  const paced = { ...environment, sendHop: environment.replay ? send : withLoginPace(run, send) };
+  const context = await openContext(factsOf(run), paced, files, widestLaneOf(run.job, run.sizes));
   try {
     return await new Lane(run, state, store, context, shared).work();
   } finally {

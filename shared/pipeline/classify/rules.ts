@@ -34,14 +34,15 @@ export async function retryRule({ retry }: Job, exchange: Exchange, scope: Scope
 /** In milliseconds. */
 export async function leastWait(
   { retry }: Job,
-  { reply, failure }: Exchange,
+  { attempt, reply, failure }: Exchange,
   scope: Scope,
   now: number,
 ): Promise<number> {
   if (!reply) return failure instanceof HttpFailure ? (failure.retryAt ?? now) - now : 0;
   // Not every failure has the body that the expression was written for.
   const seconds = retry.after ? Number(await valueAs('rule', retry.after, scope).catch(() => 0)) : 0;
-  return Math.max(askedWait(reply.status, reply.headers, now, scope.body as Json), seconds * SECOND || 0);
+  const isLastRetry = attempt.task.retries + 1 === retry.max;
+  return Math.max(askedWait(reply.status, reply.headers, now, scope.body as Json, isLastRetry), seconds * SECOND || 0);
 }
 
 function adviceOn({ status, headers }: ReplyHead): string {

@@ -67,7 +67,11 @@ export async function conclusionOf(facts: TaskContext, verdict: Verdict): Promis
       }
     }
     case 'resume':
-      return again(exchange, { renewed: undefined });
+      // A long download may meet any number of refusals, so only those in a row count, unless the job counts every try.
+      return again(exchange, {
+        renewed: undefined,
+        ...(!facts.job.retry.isExact && { retries: 0, excused: undefined }),
+      });
     case 'retry': {
       const { cause, notBefore, firstTriedAt, isExcused } = verdict;
       const tries = isExcused ? { excused: excused + 1 } : { retries: retries + 1 };

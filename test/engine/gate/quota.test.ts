@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { askedWait, quotasIn } from '../../../shared/response/rate-limit.ts';
-import { type Api, runModel } from '../pace-model.ts';
+import { type Api, bucket, runModel } from '../pace-model.ts';
+import { runAgainst } from './run-against.ts';
 
 const NOW = Date.UTC(2030, 0, 6, 12);
 const dateAt = (ms: number) => new Date(NOW + ms).toUTCString();
@@ -71,4 +72,19 @@ test.each([
     expect(refused).toBe(0);
     expect(ms / 38_000).toBeLessThan(1.25);
   }
+});
+
+const toSpare = { 'x-ratelimit-limit': '2000', 'x-ratelimit-remaining': '1950', 'x-ratelimit-reset': '30' };
+
+test("a limit on bursts is found, though its refusals name a larger quota's reset", async () => {
+  const refusal = { status: 429, headers: toSpare };
+  const { ms, failed } = await runAgainst({ api: bucket(20, 10), records: 600, concurrency: 16, refusal });
+  expect(failed).toBe(0);
+  expect(ms).toBeLessThan(1.25 * 30_000);
+});
+
+test("a record's last retry waits for that reset, in case the count is wrong", async () => {
+  const refusal = { status: 429, headers: toSpare };
+  const { failed, requests } = await runAgainst({ api: (now) => now > 30_000, records: 1, concurrency: 16, refusal });
+  expect([failed, requests.length]).toEqual([0, 4]);
 });

@@ -38,3 +38,5 @@ export const fansOut = ({ then, windows, paging }: Job): boolean =>
 /** The job that a record belongs to, given the records above it. */
 export const jobAt = (top: Job, { ancestors }: { ancestors?: unknown[] }): Job =>
   ancestors?.reduce<Job>((job) => job.then as Job, top) ?? top;
+
+export const hasRate = (top: Job): boolean => chainOf(top).some(({ rate }) => rate);

@@ -16,7 +16,8 @@ const MOST_KEPT = 2000;
 const MOST_SAVED = 20;
 /** An origin counts as having work until this many tasks have gone elsewhere. */
 const RECENT_TASKS = 256;
-const SHORT_QUEUE_MS = 100;
+/** A short queue keeps the limiter busy. In a long one, a request's signature or token would go stale, and a crash would leave its POSTs in doubt. */
+const QUEUE = { leastTasks: 2, aloneMs: 1000, amongOthersMs: 100 };
 
 export interface Origin {
   /** Its host, with any secret masked. */
@@ -77,6 +78,8 @@ export class Destinations {
   readonly #origins = new LRUCache<string, Origin>({ max: MOST_KEPT });
   readonly #destinations = new LRUCache<string, Destination>({ max: MOST_KEPT });
   readonly #withWork = new Set<Origin>();
+  /** The one that was added last. */
+  #latest: Destination | undefined;
   #entered = 0;
   #lastSaved = '';
   #keep: (() => void) | undefined;
@@ -141,6 +144,7 @@ export class Destinations {
     if (this.shared && this.shared.size < MOST_KEPT) this.shared.set(key, pacing);
     const destination = { key, origin, tasks: 0, ...pacing };
     this.#destinations.set(key, destination);
+    this.#latest = destination;
     return destination;
   }
 
@@ -163,11 +167,20 @@ export class Destinations {
     );
   }
 
-  /** A short queue keeps the limiter busy. In a long one, a request's signature or token would go stale. */
+  /** How many more tasks are worth starting. With several destinations, a task must start to show where it goes, and `isFull` decides. */
+  get room(): number {
+    const only = this.#destinations.size === 1 ? this.#latest : undefined;
+    if (!only?.limiter.gapMs) return Infinity;
+    const { gapMs, inFlight } = only.limiter;
+    return Math.max(QUEUE.leastTasks, QUEUE.aloneMs / gapMs) + inFlight - only.tasks;
+  }
+
   isFull({ tasks, limiter, queue }: Destination): boolean {
     // Requests that wait for a slow rate would take the places of those that can go.
     // The queue may be full of another run's, but only a task of this lane wakes it by ending.
-    const isQueueLong = queue.length >= 2 && queue.length * limiter.gapMs > Math.max(SHORT_QUEUE_MS, limiter.latencyMs);
+    const isQueueLong =
+      queue.length >= QUEUE.leastTasks &&
+      queue.length * limiter.gapMs > Math.max(QUEUE.amongOthersMs, limiter.latencyMs);
     return tasks >= 2 * limiter.limit || (isQueueLong && tasks > 0 && this.#destinations.size > 1);
   }
 

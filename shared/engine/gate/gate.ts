@@ -118,6 +118,8 @@ export class LaneGate {
     } finally {
       if (mustQueue) admission.leaveQueue(ticket, destination);
     }
+    // The lane may have been keeping the queue short.
+    if (destination.limiter.gapMs > 0) this.#waker.wake();
     this.#shared.noteSent();
     ticket.isKeyed = isKeyed && request.idempotent;
     const release: SendPermit['release'] = (exchange, pushback) => {
@@ -141,9 +143,9 @@ export class LaneGate {
     return isCrowded ? NEVER : destination.origin.breaker.opensAt;
   }
 
-  /** Whether a 429 holds back one destination, while records further on may go to another. */
-  holdsOneOfSeveral(now: number): boolean {
-    return this.destinations.mayBeSeveral && Object.values(this.#state.holds ?? {}).some((until) => until > now);
+  /** When the latest wait ends that a 429 has named, or 0. */
+  get heldUntil(): number {
+    return this.#state.holds ? Math.max(0, ...Object.values(this.#state.holds)) : 0;
   }
 
   /** For a task that is starting, and is known to be headed there. */

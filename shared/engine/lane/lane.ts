@@ -1,7 +1,7 @@
 // A lane executes tasks, many at once, and now and then commits what they came to.
 
 import { MINUTE } from '../../core/units.ts';
-import { chainOf } from '../../job/chain.ts';
+import { hasRate } from '../../job/chain.ts';
 import { membersOf } from '../../pipeline/batch/members.ts';
 import { BodyFiles } from '../../pipeline/body-files.ts';
 import { unfinishedOutcome } from '../../pipeline/conclude/fail.ts';
@@ -75,7 +75,7 @@ class Lane {
       widestLaneOf(job, sizes),
       Math.floor((job.concurrency + plan.lanes - 1 - lane) / plan.lanes),
     );
-    this.#isPaced = chainOf(job).some(({ rate }) => rate);
+    this.#isPaced = hasRate(job);
     this.#journal = new Journal(run, lane, plan.total, state);
     this.#waker = new Waker(runtime);
     this.#shared = shared;
@@ -133,7 +133,7 @@ class Lane {
         await this.#waker.sleep(NEVER);
         continue;
       }
-      const hasRoom = !isLeaving && inFlight.load < this.#concurrency;
+      const hasRoom = !isLeaving && inFlight.load < this.#mostLoad;
       const dueAt = Math.min(backlog.dueAt(now, inFlight.load), deadline);
       if (inFlight.size === 0 && isPaused && !backlog.isEmpty) return this.#end(pausedUntil);
       if (inFlight.size === 0 && (backlog.isEmpty || isLeaving))
@@ -149,10 +149,15 @@ class Lane {
     }
   }
 
+  get #mostLoad(): number {
+    return Math.min(this.#concurrency, this.#inFlight.load + this.#gate.destinations.room);
+  }
+
   #startTasks(takeUpTo: number, stop: string | undefined): void {
     const { state } = this.#journal;
     const inFlight = this.#inFlight;
-    while (inFlight.load < this.#concurrency && !this.#journal.isFull) {
+    const mostLoad = this.#mostLoad;
+    while (inFlight.load < mostLoad && !this.#journal.isFull) {
       const { task, destination } = this.#backlog.take(takeUpTo, inFlight.load) ?? {};
       if (!task) {
         const prefetch =

@@ -1,6 +1,7 @@
 // Which task a lane should take next.
 
 import TinyQueue from 'tinyqueue';
+import { hasRate } from '../../../job/chain.ts';
 import { Gatherer } from '../../../pipeline/batch/gatherer.ts';
 import { membersOf } from '../../../pipeline/batch/members.ts';
 import type { Completed } from '../../../pipeline/outcome.ts';
@@ -38,6 +39,8 @@ export class Backlog {
   readonly #order: RecordOrder | undefined;
   readonly #gatherer: Gatherer | undefined;
   readonly #batchSize: number;
+  /** Its records may have different rate keys, and a hold is on one of those. */
+  readonly #hasRate: boolean;
   /** By index, how many tasks a record has besides its first. */
   readonly #extra = new Map<number, number>();
   readonly #saved: SavedTasks;
@@ -64,6 +67,7 @@ export class Backlog {
     this.#parking = new Parking(gate);
     this.#order = order && new RecordOrder(run.work, (record) => orderKeyOf(factsOf(run), order, record), state.order);
     this.#gatherer = Gatherer.of(run.job);
+    this.#hasRate = hasRate(run.job);
     this.#batchSize = run.job.batch?.size ?? 1;
     const fitting = Math.max(1, WAITING_BYTES / (plan.largestRecordBytes * this.#batchSize));
     this.#rounds = plan.rounds;
@@ -161,12 +165,16 @@ export class Backlog {
   /** When too many wait, no new record is taken, so an API that is down isn't called once for every record. */
   #isFull(now: number): boolean {
     const parked = this.#parking.size;
-    const isWaiting = (this.#waiting.peek()?.notBefore ?? now) > now;
+    const nextAt = this.#waiting.peek()?.notBefore ?? now;
+    const isWaiting = nextAt > now;
     if (now === NEVER || !(isWaiting || parked > 0)) return false;
     if (parked >= this.#concurrency && !this.#gate.destinations.isWorthLookingAhead) return true;
+    const { heldUntil, destinations } = this.#gate;
+    const isHeld = heldUntil > now;
+    // Under a hold on all work, a record would only join the tasks that every commit holds. One that is due by its end wakes the lane.
+    if (isHeld && !destinations.mayBeSeveral && !this.#hasRate && isWaiting && nextAt <= heldUntil) return true;
     return (
-      (this.#waiting.length >= this.#mostWaiting &&
-        (this.#waiting.length >= this.#mostParked || !this.#gate.holdsOneOfSeveral(now))) ||
+      this.#waiting.length >= (isHeld && destinations.mayBeSeveral ? this.#mostParked : this.#mostWaiting) ||
       parked >= (this.#gate.destinations.areSeveral ? this.#mostParked : this.#mostWaiting) ||
       this.#withSlots >= this.#concurrency
     );

@@ -1,0 +1,51 @@
+// At a slow pace, a request is made up and logged only shortly before it goes.
+import { expect, test } from 'vitest';
+import { bucket } from '../pace-model.ts';
+import { numbered, runVirtually } from './virtual-run.ts';
+
+/** 600 POSTs, 64 at once, against 5 a second. Gives the most of each figure from when the pace has been found. */
+async function runSlowly(headers = {}, msOf = (_id: number) => 100) {
+  const limit = bucket(5, 10);
+  const most = { ageMs: 0, idleMs: 0, logged: 0, stored: 0 };
+  let [startedAt, elapsedMs] = [0, 0];
+  const note = (name: keyof typeof most, value: number) => {
+    if (elapsedMs > 25_000) most[name] = Math.max(most[name], value);
+  };
+  async function answer({ id, url, now, sleep }) {
+    startedAt ||= now;
+    note('idleMs', now - startedAt - elapsedMs);
+    elapsedMs = now - startedAt;
+    note('ageMs', now - 1000 * Number(url.searchParams.get('at')));
+    const isAccepted = limit(elapsedMs, 0, id);
+    await sleep(isAccepted ? msOf(id) : 2);
+    return isAccepted ? {} : { status: 429, headers };
+  }
+  function writeMs(text: string) {
+    note('logged', text.split('"listed":').length - 1);
+    note('stored', text.split('"notBefore":').length - 1);
+    return 6;
+  }
+  const request = { url: 'https://api.example.com/{{ record.id }}?at={{ timestamp }}', method: 'POST' };
+  const job = { request, concurrency: 64, output: { row: 'status' } };
+  const { rows } = await runVirtually(job, { answer, writeMs, records: numbered(600) });
+  expect(rows).toHaveLength(600);
+  return { ...most, elapsedMs };
+}
+
+test('its timestamp is fresh, and a crash would leave few in doubt', async () => {
+  const { ageMs, logged, elapsedMs } = await runSlowly();
+  // A timestamp is rounded down to seconds.
+  expect(ageMs).toBeLessThan(3000);
+  expect(logged).toBeLessThan(16);
+  expect(elapsedMs).toBeLessThan(1.1 * 118_000);
+});
+
+test('the pace is kept up while answers are slow to come', async () => {
+  const { idleMs } = await runSlowly({}, (id) => (id >= 300 && id < 320 ? 10_000 : 100));
+  expect(idleMs).toBeLessThan(3000);
+});
+
+test('no more records are read during a wait that holds them all back', async () => {
+  const { stored } = await runSlowly({ 'retry-after': '1' });
+  expect(stored).toBeLessThan(2 * 64);
+});

@@ -3,6 +3,7 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Ledger } from '../../core/ports.ts';
+import { timeOfDay } from '../../core/units.ts';
 import type { PreparedRequest } from '../../pipeline/stages.ts';
 import type { Redactor } from '../../secrets/redactor.ts';
 import { Breaker, type BreakerState } from './breaker.ts';
@@ -37,6 +38,8 @@ export interface Destination extends Pacing {
   readonly key: string;
   readonly origin: Origin;
   tasks: number;
+  /** When the latest long wait ends that a 429 has named. It is only for `describe`. */
+  heldUntil?: number;
 }
 
 export interface DestinationsState {
@@ -212,10 +215,10 @@ export class Destinations {
 
   /** Why the run is slower than `concurrency` allows, if that is down to an API. */
   describe(now: number): string | undefined {
-    for (const { origin, limiter } of this.#recent()) {
+    for (const { origin, limiter, heldUntil = 0 } of this.#recent()) {
       const host = origin.shown;
       if (origin.breaker.isDeclared) return `waiting out an outage of ${host}`;
-      const limit = limiter.describe(now);
+      const limit = heldUntil > now ? `asked for a wait until ${timeOfDay(heldUntil)}` : limiter.describe(now);
       if (limit) return `${host} ${limit}`;
     }
     return undefined;

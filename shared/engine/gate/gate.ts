@@ -1,7 +1,7 @@
 // When a lane's requests may go. In order: a pause, the hold after a 429, an outage, the origin's share, `rate.inFlight`,
 // the job's rate, the intent log for a request that isn't idempotent, and the pace that the API has shown it will take.
 
-import { MINUTE } from '../../core/units.ts';
+import { MINUTE, SECOND } from '../../core/units.ts';
 import { jobAt } from '../../job/chain.ts';
 import type { LaterPermit, Permit, PreparedRequest, SendGate, SendPermit, Unsent } from '../../pipeline/stages.ts';
 import { LONGEST_WAIT } from '../../response/rate-limit.ts';
@@ -21,6 +21,8 @@ import type { SharedLimits } from './shared-limits.ts';
 import { later, type Ticket, Waits } from './ticket.ts';
 
 const LONGEST_ATTEMPT_MS = 13 * MINUTE;
+/** Such waits come of trying a faster pace, and the pace says more of why the run is slow. */
+const SHORT_HOLD_MS = 2 * SECOND;
 
 export const longestAttemptMs = ({ job }: Pick<Run, 'job'>): number => job.longestAttemptMs ?? LONGEST_ATTEMPT_MS;
 
@@ -80,10 +82,11 @@ export class LaneGate {
       const others = { lanes: plan.lanes - (lanesEnded?.() ?? 0), heldUntil };
       destination.limiter.hear(others, runtime.clock.now());
     }
-    const refusal = this.#refusal(attempt) ?? admission.enter(ticket, destination, retry);
+    const refusal = this.#refusal(attempt, destination) ?? admission.enter(ticket, destination, retry);
     if (refusal) return refusal;
     const crowded =
-      rate?.inFlight && ((await jobRate.takePlace(ticket, attempt, rate.key, rate.inFlight)) ?? this.#refusal(attempt));
+      rate?.inFlight &&
+      ((await jobRate.takePlace(ticket, attempt, rate.key, rate.inFlight)) ?? this.#refusal(attempt, destination));
     if (crowded) return crowded;
 
     // Rule: intent-log
@@ -112,7 +115,8 @@ export class LaneGate {
       if (mustQueue && rate?.intervalMs) slot = await jobRate.awaitSlot(ticket, attempt, rate, slot);
       if (typeof slot !== 'number') return slot;
       const hasWaited = mustQueue || rate || needsCommit;
-      const late = hasWaited && (this.#refusal(attempt) ?? admission.askBreaker(ticket, destination, retry));
+      const late =
+        hasWaited && (this.#refusal(attempt, destination) ?? admission.askBreaker(ticket, destination, retry));
       if (late) return late;
       admission.send(ticket, destination);
     } finally {
@@ -167,6 +171,7 @@ export class LaneGate {
     if (this.destinations.hasOtherLanes && destination.limiter.isOverloaded) holds[overloadName(destination)] = until;
     this.#state.holds = mergeHolds(now, this.#state.holds, holds);
     this.hasNewHold = true;
+    this.#noteHold(destination, until);
     this.#shared.hold(request, until);
   }
 
@@ -181,15 +186,19 @@ export class LaneGate {
     );
   }
 
-  #refusal(request: PreparedRequest): LaterPermit | undefined {
+  #refusal(request: PreparedRequest, destination: Destination): LaterPermit | undefined {
     if (this.#isShut) return later({});
     if (this.#run.isLeaseEnding?.()) return later({ notBefore: this.#run.runtime.clock.now() + LONGEST_IDLE_MS });
     const [own, others] = [this.#state.holds, this.#store.news().holds];
     const name = own || others ? digestOf(request.holdKey) : '';
     const until = Math.max(own?.[name] ?? 0, others?.[name] ?? 0, this.#shared.heldUntil(request));
-    return until > 0 && until > this.#run.runtime.clock.now()
-      ? later({ notBefore: until, slot: undefined })
-      : undefined;
+    if (until === 0 || until <= this.#run.runtime.clock.now()) return undefined;
+    this.#noteHold(destination, until);
+    return later({ notBefore: until, slot: undefined });
+  }
+
+  #noteHold(destination: Destination, until: number): void {
+    if (until - this.#run.runtime.clock.now() > SHORT_HOLD_MS) destination.heldUntil = until;
   }
 
   #joinCommit(ticket: Ticket, needsLog: boolean, letGo: () => void): () => void {

@@ -277,6 +277,7 @@ class Lane {
     if (!this.#backlog.isEmpty) this.#gate.destinations.suspend();
     if (this.#backlog.isEmpty) this.#journal.notePace(undefined);
     else this.#describePace(runtime.clock.now());
+    this.#journal.showProgress();
     const { hasNews } = this.#journal;
     return { state: await this.#save(), isDone: this.#backlog.isEmpty, hasNews, notBefore };
   }

@@ -12,7 +12,7 @@ const MOST_PERIODS = 12;
 const lengthOf = ({ fromMs, toMs }: PacePeriod): number => toMs - fromMs;
 
 /** "About 15 at once" and "about 16 at once" are one reason. */
-export const reasonOf = (text: string): string => text.replace(/(?<= )[\d,.]+(?= )/g, '#');
+export const reasonOf = (text: string): string => text.replace(/(?<= )[\d,.:]+(?= )/g, '#');
 
 /** The longer one's text stands for both. */
 const joined = (a: PacePeriod, b: PacePeriod): PacePeriod => ({

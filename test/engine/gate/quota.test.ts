@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { askedWait, quotasIn } from '../../../shared/response/rate-limit.ts';
 import { type Api, bucket, runModel } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
+import { numbered, runVirtually } from './virtual-run.ts';
 
 const NOW = Date.UTC(2030, 0, 6, 12);
 const dateAt = (ms: number) => new Date(NOW + ms).toUTCString();
@@ -87,4 +88,19 @@ test("a record's last retry waits for that reset, in case the count is wrong", a
   const refusal = { status: 429, headers: toSpare };
   const { failed, requests } = await runAgainst({ api: (now) => now > 30_000, records: 1, concurrency: 16, refusal });
   expect([failed, requests.length]).toEqual([0, 4]);
+});
+
+test('a long wait that a 429 names is given as the reason from its start to its end', async () => {
+  let pace: string | undefined;
+  const shownDuringWait: unknown[] = [];
+  async function answer({ n, sleep }) {
+    await sleep(100);
+    if (n !== 50) return {};
+    for (const ms of [1500, 28_000]) sleep(ms).then(() => shownDuringWait.push(pace));
+    return { status: 429, headers: { 'retry-after': '30' } };
+  }
+  const job = { request: { url: 'https://api.example.com/{{ record.id }}' } };
+  await runVirtually(job, { answer, records: numbered(800), onProgress: (progress) => (pace = progress.pace) });
+  const reason = expect.stringMatching(/^api.example.com asked for a wait until \d\d:\d\d:\d\d UTC$/);
+  expect([...shownDuringWait, pace]).toEqual([reason, reason, undefined]);
 });

@@ -32,6 +32,7 @@ export interface VirtualRun {
   /** How long it takes to store a blob, or to start reading one. */
   blobMs?: number;
   sizes?: Runtime['sizes'];
+  onProgress?: Runtime['onProgress'];
   /** A run that takes longer is an error. */
   mostMs?: number;
 }
@@ -84,6 +85,7 @@ export async function runVirtually(definition, options: VirtualRun) {
       },
     },
     sizes: options.sizes,
+    onProgress: options.onProgress,
     sendHop: stubApi((id, url) => {
       const now = clock.now();
       const n = requests.push({ id, at: now - startedAt, leftMs: endsAt - now }) - 1;

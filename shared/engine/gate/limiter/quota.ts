@@ -1,5 +1,5 @@
 // Keeps within the quotas that a server counts down in its headers.
-import { SECOND } from '../../../core/units.ts';
+import { SECOND, timeOfDay } from '../../../core/units.ts';
 import type { Quota } from '../../../response/rate-limit.ts';
 
 /** A count that is the same in this many answers, and has never differed, isn't counting. */
@@ -58,7 +58,7 @@ export class Quotas {
 
   describe(now: number): string | undefined {
     const until = this.spentUntil;
-    return until > now ? `has no requests left until ${new Date(until).toISOString().slice(11, 19)} UTC` : undefined;
+    return until > now ? `has no requests left until ${timeOfDay(until)}` : undefined;
   }
 
   /** The latest reset among the quotas that are used up, or 0. */

@@ -7,6 +7,16 @@ import type { CredentialSource } from '../request/request.ts';
 import type { Connections } from '../transport/connections.ts';
 import type { StoredCookie } from '../transport/cookie.ts';
 import type { SendHop } from '../transport/send-hop.ts';
+import type { Reply } from '../transport/undici/wire.ts';
+
+/** Keeps token requests and logins to their server's pace. */
+export interface LoginGate {
+  /** Gives the function to call when the request has ended, or undefined if it may not go now. `account` tells credentials apart. */
+  acquire(
+    origin: string,
+    account: string,
+  ): Promise<((reply: Pick<Reply, 'status' | 'headers'> | undefined) => void) | undefined>;
+}
 
 /** What a scheme needs of the run to get a token. */
 export interface AuthContext {
@@ -14,6 +24,7 @@ export interface AuthContext {
   clock: Clock;
   connections: Connections;
   sendHop: SendHop;
+  logins?: LoginGate;
   state: Ledger;
   secrets: Secrets;
   /** Nothing may be sent, not even for a token. */

@@ -1,5 +1,6 @@
 // What every task of one run shares.
 
+import type { LoginGate } from '../auth/scheme.ts';
 import type { Access, Clock, Ledger, Secrets } from '../core/ports.ts';
 import { chainOf } from '../job/chain.ts';
 import type { Job } from '../job/index.ts';
@@ -25,6 +26,7 @@ export interface TaskContext extends RunFacts {
   clock: Clock;
   connections: Connections;
   sendHop: SendHop;
+  logins?: LoginGate;
   files: BodyFiles;
   state: Ledger;
   secrets: Secrets;
@@ -82,6 +84,7 @@ export async function openContext(
   runtime: Environment,
   files: BodyFiles,
   concurrency = 1,
+  logins?: LoginGate,
 ): Promise<TaskContext> {
   const access = runtime.access(facts.job);
   const { secrets, networks, trustsJob } = access;
@@ -104,6 +107,7 @@ export async function openContext(
     clock: runtime.clock,
     state: runtime.state ?? runtime.ledger,
     sendHop: runtime.sendHop ?? sendHop,
+    logins,
     connections,
     files,
     secrets,

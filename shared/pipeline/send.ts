@@ -31,7 +31,7 @@ function smallContent(job: Job, reply: Reply): Content | undefined {
 async function receive(context: TaskContext, attempt: PreparedRequest, reply: Reply, intake: Intake): Promise<Content> {
   const { job } = context;
   const { maxSize = DEFAULT_MAX_SIZE } = job.response;
-  if (isSuccess(reply.status) && isStreamed(job)) return toMemoryOrSpool(context, reply, intake);
+  if (isSuccess(reply.status) && isStreamed(job)) return toMemoryOrSpool(context, attempt, reply, intake);
   const makeRoom = (bytes: number) => intake.makeRoom(bytes, PARSED_BYTES_PER_BYTE);
   const content = await toMemory(reply, maxSize, makeRoom);
   const holdsRows =

@@ -81,6 +81,8 @@ export interface Task {
   isUnrepeatable?: true;
   /** It is replaced while the task runs, so that a commit holds the download's progress. */
   download?: Download;
+  /** The most bytes that it has had saved, though it may have started again since. */
+  furthest?: number;
   /** This page's request isn't idempotent and has been carried out. Only the GET of its result is left. */
   resultLink?: ResultLink<Concealed>;
   cookies?: JarState;

@@ -12,11 +12,17 @@ export interface Credential {
   secretNames: string[];
 }
 
+/** The label of a credential that was handed down from a request above starts with that request's depth. */
+export const isInherited = (label: string): boolean => /^\d+\//.test(label);
+
+/** A secret comes with its forms in base64. What a token request or a login gave doesn't, so a cursor can take a new one of any length. */
+export const lacksBase64 = (label: string): boolean => /^(\d+\/)*(the token|session\.|the login's cookie)/.test(label);
+
 /** Anything shorter may be ordinary data. */
 const SHORTEST = 12;
 
 /** What `piecesOf` and `Redactor.add` put after the label of the whole. */
-const PIECE = /( in base64( \d)?| part \d+)?\+*$/;
+const PIECE = /( in base64( of a URL)?( \d)?| part \d+)?\+*$/;
 const NAMES_CREDENTIAL = new RegExp(String.raw`(${CREDENTIAL_NAME}|session\.id|pass|pwd|\bsig|signature)$`, 'i');
 /** As the name of a secret or of a field. */
 const NAMES_IDENTITY = /([Uu]ser|USER|[Uu]ser_?[Nn]ame|[Dd]omain|[Hh]ost|[._-]id|[a-z]I[Dd]|_ID)$/;
@@ -61,8 +67,7 @@ function findCredentials(redactor: Redactor, request: HttpRequest, prefix: strin
     const own = used.find((name) => `${label.replace(PIECE, '')}.`.startsWith(`secret.${name}.`));
     const secretNames = own ? [own] : used;
     found.push({ label: prefix + label, value, secretNames });
-    // A secret comes with its forms in base64, and what a token request or a login gave doesn't.
-    if (/^(the token|session\.|the login's cookie)/.test(label))
+    if (lacksBase64(label) && !isInherited(label))
       for (const [form, text] of base64FormsOf(value))
         found.push({ label: `${prefix}${label} ${form}`, value: text, secretNames });
   }

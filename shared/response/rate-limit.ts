@@ -173,13 +173,13 @@ function refillWait(body: Json | undefined): number {
 /** A count may be stale, or of points. So a refusal may come of a quota that has fewer than `few` left, or `share` of its size. */
 const SPARE = { few: 10, share: 0.1, cheapWaitMs: 5 * SECOND };
 
-/** The least wait that the server asked for, in milliseconds. Before a last try, it takes less to blame a quota. */
+/** The least wait that the server asked for, in milliseconds. With `isCautious`, as before a last try, it takes less to blame a quota. */
 export function askedWait(
   status: number,
   headers: ResponseHeaders,
   now: number,
   body?: Json,
-  isLastRetry = false,
+  isCautious = false,
 ): number {
   const named = retryAfter(headers, now);
   const isUnexplained = named === undefined && isRateLimited(status, headers, body);
@@ -187,7 +187,7 @@ export function askedWait(
   const few = Math.max(SPARE.few, SPARE.share * quotaSizeIn(headers) || 0);
   // A refusal with requests to spare comes from a shorter limit than the one that the headers count.
   const mayBeCause = ({ remaining, resetMs = 0 }: Quota): boolean =>
-    remaining === undefined || resetMs <= (remaining < few || isLastRetry ? MINUTE : SPARE.cheapWaitMs);
+    remaining === undefined || resetMs <= (remaining < few || isCautious ? MINUTE : SPARE.cheapWaitMs);
   const causes = isUnexplained && !quotas.some(isSpent) ? quotas.filter(mayBeCause) : quotas.filter(isSpent);
   return Math.max(0, named ?? 0, isUnexplained ? refillWait(body) : 0, ...causes.map(({ resetMs = 0 }) => resetMs));
 }

@@ -9,18 +9,25 @@ export const CREDENTIAL_NAME = String.raw`token|key|secret|session(?:_?id)?|\bsi
 const SHORTEST_RUN = 12;
 
 /** By itself, and as the characters that it alone decides at each of the three places it can have inside longer text, in both alphabets. */
-export function base64FormsOf(secret: string): [name: string, text: string][] {
-  if (secret.length < SHORTEST_PIECE) return [];
-  const forms: [string, string][] = [['in base64', Buffer.from(secret).toString('base64').replace(/=+$/, '')]];
+function formsOf(secret: string, name: string): [name: string, text: string][] {
+  const forms: [string, string][] = [[name, Buffer.from(secret).toString('base64').replace(/=+$/, '')]];
   for (const shift of [0, 1, 2]) {
     const bytes = Buffer.from(' '.repeat(shift) + secret);
     const [start, end] = [Math.ceil((shift * 4) / 3), Math.floor((bytes.length * 4) / 3)];
     if (end - start < SHORTEST_RUN) continue;
     const [run, urlSafe] = [bytes.toString('base64').slice(start, end), bytes.toString('base64url').slice(start, end)];
-    forms.push([`in base64 ${shift}`, run]);
-    if (urlSafe !== run) forms.push([`in base64 ${shift + 3}`, urlSafe]);
+    forms.push([`${name} ${shift}`, run]);
+    if (urlSafe !== run) forms.push([`${name} ${shift + 3}`, urlSafe]);
   }
   return forms;
+}
+
+/** Also as a link would spell it, since a cursor is often a link in base64. */
+export function base64FormsOf(secret: string): [name: string, text: string][] {
+  if (secret.length < SHORTEST_PIECE) return [];
+  // By way of bytes, since half a surrogate pair would throw.
+  const inUrl = encodeURIComponent(Buffer.from(secret).toString());
+  return [...formsOf(secret, 'in base64'), ...(inUrl === secret ? [] : formsOf(inUrl, 'in base64 of a URL'))];
 }
 
 /** The forms and parts of a secret that a server may echo by themselves, each with a name for it. */

@@ -142,3 +142,10 @@ test.each([
   expect(run.kinds[0]).toBe(kind);
   expect(run.files.get('files/f')?.length).toBe(kind ? undefined : FILE.length);
 });
+
+test('a download that keeps having to start again runs out of retries', async () => {
+  const part = breaking(FILE, 500);
+  const api = await serve((request, response) => (request.headers.range ? { status: 416 } : part(request, response)));
+  const run = await download(api, { retry: { delay: '1ms' } });
+  expect([run.errors.length, api.requests.length]).toEqual([1, 8]);
+});

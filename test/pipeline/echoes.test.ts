@@ -147,3 +147,37 @@ test("a parent's key doesn't name a child's file, or show in the part of its err
   expect([run.rows.length, run.errors[0].body]).toEqual([1, 'bad ***']);
   expect([run.everything, ...run.files.keys()].join()).not.toContain('Zr81');
 });
+
+test('a key is masked in a link that is in base64', async () => {
+  const cursors = ['', 'a', 'ab'].map((start) => base64(`${start}/next?key=${encodeURIComponent(key)}&page=2`));
+  const api = await inTurn({ json: cursors });
+  const { rows } = await runJob({ request: { url: api.url, query }, response }, { secrets });
+  expect(rows).toEqual(Array(3).fill(expect.stringContaining('***')));
+});
+
+test('a new token in the key of output.unique makes no new row', async () => {
+  let tokens = 0;
+  const api = await serve(({ path, headers }) =>
+    path === '/token'
+      ? { json: { access_token: `accessToken-${++tokens}` } }
+      : { json: [`/1?t=${headers.authorization}`] },
+  );
+  const auth = {
+    type: 'oauth2',
+    tokenUrl: `${api.url}/token`,
+    clientId: '{{ record.id }}',
+    clientSecret: '{{ secret.key }}',
+  };
+  const job = { request: { url: api.url }, auth, response, output: { unique: 'item' } };
+  const { rows } = await runJob(job, { secrets, records: [{ id: 1 }, { id: 2 }] });
+  expect([tokens, rows]).toEqual([2, ['/1?t=Bearer ***']]);
+});
+
+test("children share a cached answer, whatever their parents' credentials", async () => {
+  const api = await serve(() => ({ json: [{}] }));
+  const request = { url: api.url, query: { key: "{{ $secret('key' & record.id) }}" } };
+  const job = { request, response, then: { request: { url: `${api.url}/shared`, cache: true } } };
+  const options = { secrets: { key1: `${key}1`, key2: `${key}2` }, records: [{ id: 1 }, { id: 2 }] };
+  const { rows } = await runJob(job, options);
+  expect([rows.length, api.requests.filter(({ path }) => path === '/shared').length]).toEqual([2, 1]);
+});

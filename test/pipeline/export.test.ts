@@ -1,5 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { startRun } from '../../shared/engine/index.ts';
+import { parseJob } from '../../shared/job/index.ts';
+import { memoryRuntime } from '../engine/memory-runtime.ts';
 import { runJob } from '../engine/run-job.ts';
 import { inTurn, serve } from '../engine/serve.ts';
 
@@ -110,4 +113,21 @@ test('a job that reads the whole body still sees all of it', async () => {
 test('an incremental value that no row has gives a warning', async () => {
   const run = await read(await inTurn({ body: jsonl() }), { incremental: { value: 'item.at', start: 0 } });
   expect(run.summary.warnings.join()).toContain('gave nothing');
+});
+
+test('the work file of a large body holds no credential that it echoes', async () => {
+  const key = 'Zr81Qw-x9Lm-Tz64';
+  const api = await inTurn({ body: `${jsonl()}{"id":"${key}"}\n` });
+  const { runtime } = memoryRuntime({ secrets: { key } });
+  const kept: string[] = [];
+  const { files } = runtime.blobs;
+  const set = files.set.bind(files);
+  files.set = (name, bytes) => (kept.push(String(bytes)) ? set(name, bytes) : files);
+  const request = { url: api.url, query: { key: '{{ secret.key }}' } };
+  const job = parseJob({ request, response: { as: 'jsonl', items: 'body' }, output: { row: 'item.id' } });
+  const endsAt = runtime.clock.now() + 900_000;
+  const delivery = { id: 'm', endsAt, leaseUntil: endsAt };
+  await startRun(runtime, { id: 'r', job, source: { records: [{}] }, folder: '' }, delivery);
+  expect(String(files.get('rows.jsonl')).split('\n').slice(-3)).toEqual([`${COUNT - 1}`, '"***"', '']);
+  expect(kept.filter((text) => text.length > 1e6).map((text) => text.includes(key))).toEqual([false]);
 });

@@ -101,6 +101,25 @@ test("a parent's key that is echoed to a child is masked, and replays", async ()
   expect((await run(job, { replay: har })).rows).toEqual(rows);
 });
 
+test('a token in a cursor of base64 is masked, and replays', async () => {
+  const next = Buffer.from('{"at":12,"by":"tokenAb12Cd34Ef56"}').toString('base64url');
+  const api = await inTurn(
+    { json: { access_token: 'tokenAb12Cd34Ef56' } },
+    { json: { data: [1], next } },
+    { json: { data: [2] } },
+  );
+  const { har, run, text } = place();
+  const job = {
+    request: { url: api.url },
+    auth: { type: 'oauth2', tokenUrl: `${api.url}/token`, clientId: 'app', clientSecret: '{{ secret.key }}' },
+    response: { items: 'body.data' },
+    paging: { type: 'cursor', next: 'body.next', param: 'at' },
+  };
+  expect((await run(job, { secrets: { key: PASSWORD }, trace: har })).rows).toEqual([1, 2]);
+  expect(text()).not.toContain(next.slice(22, 40));
+  expect((await run(job, { replay: har })).rows).toEqual([1, 2]);
+});
+
 test('a replay gives failures and polls in turn, with no waits', async () => {
   const api = await inTurn(hangUp, { status: 500 }, { json: { done: false } }, { json: { done: true } });
   const { har, run } = place();

@@ -86,7 +86,7 @@ function cachedEntry<Auth extends object>(
   const known = cache.get(key);
   if (known && known.until > clock.now()) return known;
   const scope = { ...authScope, page: 1, cursor: null, timestamp: Math.floor(clock.now() / 1000) };
-  const tokenContext = { context, requestContext: context.newRequestContext(), scope, last: known?.grant };
+  const tokenContext = { context, requestContext: context.newRequestContext(), scope, last: known?.grant, key };
   const entry = entryFor(source.obtain(auth, tokenContext, authKey), clock);
   cache.set(key, entry);
   return entry;

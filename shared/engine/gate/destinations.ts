@@ -17,6 +17,7 @@ const MOST_KEPT = 2000;
 const MOST_SAVED = 20;
 /** An origin counts as having work until this many tasks have gone elsewhere. */
 const RECENT_TASKS = 256;
+const TASKS_IN_MEAN = 8;
 /** A short queue keeps the limiter busy. In a long one, a request's signature or token would go stale, and a crash would leave its POSTs in doubt. */
 const QUEUE = { leastTasks: 2, aloneMs: 1000, amongOthersMs: 100 };
 
@@ -83,6 +84,8 @@ export class Destinations {
   readonly #withWork = new Set<Origin>();
   /** The one that was added last. */
   #latest: Destination | undefined;
+  /** The mean time that a task takes to get as far as the queue, as for a token or a commit. */
+  #readyMs = 0;
   #entered = 0;
   #lastSaved = '';
   #keep: (() => void) | undefined;
@@ -172,10 +175,14 @@ export class Destinations {
 
   /** How many more tasks are worth starting. With several destinations, a task must start to show where it goes, and `isFull` decides. */
   get room(): number {
-    const only = this.#destinations.size === 1 ? this.#latest : undefined;
+    const only = this.mayBeSeveral ? undefined : this.#latest;
     if (!only?.limiter.gapMs) return Infinity;
     const { gapMs, inFlight } = only.limiter;
-    return Math.max(QUEUE.leastTasks, QUEUE.aloneMs / gapMs) + inFlight - only.tasks;
+    return Math.max(QUEUE.leastTasks, (QUEUE.aloneMs + this.#readyMs) / gapMs) + inFlight - only.tasks;
+  }
+
+  noteReady(ms: number): void {
+    this.#readyMs += (ms - this.#readyMs) / TASKS_IN_MEAN;
   }
 
   isFull({ tasks, limiter, queue }: Destination): boolean {

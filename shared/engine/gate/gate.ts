@@ -5,6 +5,7 @@ import { MINUTE, SECOND } from '../../core/units.ts';
 import { jobAt } from '../../job/chain.ts';
 import type { LaterPermit, Permit, PreparedRequest, SendGate, SendPermit, Unsent } from '../../pipeline/stages.ts';
 import { LONGEST_WAIT } from '../../response/rate-limit.ts';
+import { HttpFailure } from '../../transport/failure.ts';
 import { CommitGroup } from '../lane/commit-group.ts';
 import type { LaneState } from '../lane/lane-state.ts';
 import { type LaneStore, stopReason } from '../lane/lane-store.ts';
@@ -62,7 +63,7 @@ export class LaneGate {
     this.#store = store;
     this.#waker = waker;
     this.#shared = shared;
-    this.#waits = new Waits(run.runtime.clock, () => this.#isShut);
+    this.#waits = new Waits(run.runtime.clock, () => this.isShut);
     this.#admission = new Admission(this.destinations, run, this.#waits);
     this.#jobRate = new JobRate(run, state, shared, this.#waits);
   }
@@ -108,6 +109,7 @@ export class LaneGate {
       if (typeof slot !== 'number') return slot;
     }
 
+    this.destinations.noteReady(runtime.clock.now() - ticket.startedAt);
     const mustQueue = takesSlotLast || admission.mustQueue(ticket, destination);
     try {
       const held = mustQueue && (await admission.queue(ticket, destination, retry));
@@ -138,6 +140,8 @@ export class LaneGate {
   }
 
   withoutToken(ticket: Ticket, unsent: Unsent): ReturnType<SendGate['withoutToken']> {
+    // Its token request may not have been let through.
+    if (unsent.failure instanceof HttpFailure && unsent.failure.isNetwork && this.isShut) return later({});
     return this.#admission.withoutToken(ticket, unsent, jobAt(this.#run.job, ticket.task).retry);
   }
 
@@ -176,7 +180,7 @@ export class LaneGate {
   }
 
   /** A slow commit can keep a request until too little time is left for its answer. */
-  get #isShut(): boolean {
+  get isShut(): boolean {
     const run = this.#run;
     return (
       this.isClosed ||
@@ -187,7 +191,7 @@ export class LaneGate {
   }
 
   #refusal(request: PreparedRequest, destination: Destination): LaterPermit | undefined {
-    if (this.#isShut) return later({});
+    if (this.isShut) return later({});
     if (this.#run.isLeaseEnding?.()) return later({ notBefore: this.#run.runtime.clock.now() + LONGEST_IDLE_MS });
     const [own, others] = [this.#state.holds, this.#store.news().holds];
     const name = own || others ? digestOf(request.holdKey) : '';

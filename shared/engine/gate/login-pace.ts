@@ -2,79 +2,78 @@
 // there are as many of them as there are requests.
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
+import type { LoginGate } from '../../auth/scheme.ts';
 import type { Clock } from '../../core/ports.ts';
 import { SECOND } from '../../core/units.ts';
-import { chainOf } from '../../job/chain.ts';
-import { originOf } from '../../request/url.ts';
 import { askedWait, isRateLimited } from '../../response/rate-limit.ts';
-import type { Cutoff } from '../../transport/cutoff.ts';
-import type { SendHop } from '../../transport/send-hop.ts';
-import { discard, type Reply } from '../../transport/undici/wire.ts';
-import type { Run } from '../run.ts';
+import type { Answer } from './limiter/answer.ts';
 import { Limiter } from './limiter/limiter.ts';
 import type { Stamp } from './pace/stamps.ts';
 
 const MOST_SERVERS = 100;
-/** The pace keeps no request waiting longer once it is next. A longer wait that a server names is left to the record's retry. */
+const MOST_REFUSED_ACCOUNTS = 10_000;
+/** The pace keeps no request waiting longer once it is next, so one that was learned in a bad spell can't hold up a renewal. */
 const LONGEST_WAIT_MS = 2 * SECOND;
 
 class TokenServer {
   readonly #limiter = new Limiter();
   readonly #inTurn = pLimit(1);
+  /** One that is refused again may be locked, which says nothing of the load. */
+  readonly #refused = new LRUCache<string, true>({ max: MOST_REFUSED_ACCOUNTS });
   readonly #clock: Clock;
-  readonly #interrupted: AbortSignal | undefined;
   /** Tells the request that is next to look again. */
   #look = (): void => {};
-  #asked = 0;
 
-  constructor({ clock, interrupted }: Run['runtime']) {
+  constructor(clock: Clock) {
     this.#clock = clock;
-    this.#interrupted = interrupted;
   }
 
-  /** Sends it again if it is refused while others get through, and `mayRepeat`. */
-  async ask(send: () => Promise<Reply>, cutoff: Cutoff, mayRepeat: boolean): Promise<Reply> {
-    const [limiter, clock, record] = [this.#limiter, this.#clock, String(this.#asked++)];
-    for (let repeats = 0; ; repeats++) {
-      const stamp = await this.#inTurn(() => this.#awaitTurn(cutoff, repeats > 0));
-      const reply = await send().catch((error) => {
-        limiter.cancel(stamp);
-        this.#look();
-        throw error;
-      });
-      const [{ status, headers }, now] = [reply, clock.now()];
-      const kind = isRateLimited(status, headers) ? 'refused' : status < 500 ? 'accepted' : 'down';
-      const waitMs = kind === 'refused' ? askedWait(status, headers, now) : 0;
-      // A server that refuses everything is left to the breaker, so the limiter waits for no window.
-      const isLoad = limiter.answer(stamp, now, { kind, record, waitMs, quotas: [], isExact: true });
-      this.#look();
-      if (!isLoad || !mayRepeat || waitMs > LONGEST_WAIT_MS || repeats >= limiter.mostExcused(now)) return reply;
-      await discard(reply);
-      await new Promise<void>((resolve) => clock.after(waitMs, resolve));
-    }
+  awaitTurn(account: string, isShut: () => boolean): Promise<Stamp | undefined> {
+    return this.#inTurn(async () => {
+      const latestAt = this.#clock.now() + LONGEST_WAIT_MS;
+      for (;;) {
+        const now = this.#clock.now();
+        const readyAt = Math.min(this.#limiter.readyAt(now), latestAt);
+        if (readyAt <= now) return this.#limiter.send(now, this.#refused.has(account));
+        if (isShut()) return undefined;
+        let cancel = (): void => {};
+        await new Promise<void>((resolve) => {
+          this.#look = resolve;
+          cancel = this.#clock.after(readyAt - now, resolve);
+        });
+        cancel();
+      }
+    });
   }
 
-  async #awaitTurn(cutoff: Cutoff, isRepeat: boolean): Promise<Stamp> {
-    const latestAt = this.#clock.now() + LONGEST_WAIT_MS;
-    for (;;) {
-      const now = this.#clock.now();
-      const readyAt = Math.min(this.#limiter.readyAt(now), latestAt);
-      if (readyAt <= now || cutoff.reason || this.#interrupted?.aborted) return this.#limiter.send(now, isRepeat);
-      let cancel = (): void => {};
-      await new Promise<void>((resolve) => {
-        this.#look = resolve;
-        cancel = this.#clock.after(readyAt - now, resolve);
-      });
-      cancel();
-    }
+  answer(stamp: Stamp, account: string, kind: Answer['kind'], waitMs: number): void {
+    if (kind === 'refused') this.#refused.set(account, true);
+    else this.#refused.delete(account);
+    // A server that refuses everything is left to the breaker, so the limiter waits for no window.
+    this.#limiter.answer(stamp, this.#clock.now(), { kind, record: account, waitMs, quotas: [], mostWaitMs: 0 });
+    this.#look();
   }
 }
 
-export function withLoginPace({ job, runtime }: Run, sendHop: SendHop): SendHop {
-  const servers = new LRUCache<string, TokenServer>({ max: MOST_SERVERS, memoMethod: () => new TokenServer(runtime) });
-  const mayRepeat = !chainOf(job).some(({ retry }) => retry.isExact);
-  return (hop, hopContext) =>
-    hopContext.isLogin
-      ? servers.memo(originOf(hop.url)).ask(() => sendHop(hop, hopContext), hopContext.cutoff, mayRepeat)
-      : sendHop(hop, hopContext);
+export class LoginPace implements LoginGate {
+  /** Whether the lane is leaving, and its requests should wait no longer. */
+  isShut = (): boolean => false;
+  readonly #clock: Clock;
+  readonly #servers: LRUCache<string, TokenServer>;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+    this.#servers = new LRUCache({ max: MOST_SERVERS, memoMethod: () => new TokenServer(clock) });
+  }
+
+  async acquire(origin: string, account: string): ReturnType<LoginGate['acquire']> {
+    const server = this.#servers.memo(origin);
+    const stamp = await server.awaitTurn(account, this.isShut);
+    if (!stamp) return undefined;
+    return (reply) => {
+      if (reply && isRateLimited(reply.status, reply.headers))
+        server.answer(stamp, account, 'refused', askedWait(reply.status, reply.headers, this.#clock.now()));
+      else server.answer(stamp, account, reply && reply.status < 500 ? 'accepted' : 'down', 0);
+    };
+  }
 }

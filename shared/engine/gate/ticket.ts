@@ -12,6 +12,7 @@ import type { Place } from './shared-limits.ts';
 export interface Ticket {
   readonly task: Task;
   readonly cutoff: Cutoff;
+  readonly startedAt: number;
   /** When a commit logged the intent to send it, or was about to. */
   loggedAt: number | undefined;
   /** Its idempotency key makes it safe to cut short, though its intent is logged. */

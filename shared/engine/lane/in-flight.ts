@@ -25,9 +25,10 @@ export const loadRecordTurns = once(() => import('../rerun/record-turns.ts'));
 export type Finished =
   { task: Task; outcome: Outcome; waitsFor?: Destination } | { prefetch: Prefetch; page: EarlyPage };
 
-const ticketFor = (task: Task, cutoff: Cutoff, isEarly: boolean): Ticket => ({
+const ticketFor = (task: Task, cutoff: Cutoff, isEarly: boolean, startedAt: number): Ticket => ({
   task,
   cutoff,
+  startedAt,
   isEarly,
   loggedAt: task.listed,
   isKeyed: false,
@@ -73,7 +74,7 @@ export class InFlight {
 
   /** `prefetch` is the early request for its page. */
   start(task: Task, destination: Destination | undefined, prefetch: Prefetch | undefined): void {
-    const ticket = ticketFor(task, new Cutoff(), false);
+    const ticket = ticketFor(task, new Cutoff(), false, this.#run.runtime.clock.now());
     if (destination) this.#gate.reserve(ticket, destination);
     this.#follow(ticket, async (gate) => {
       const objection = this.#turns && !prefetch && (await (await this.#turns).objection(task));
@@ -91,7 +92,7 @@ export class InFlight {
 
   startEarly(prefetch: Prefetch): void {
     const { task, cutoff } = prefetch;
-    this.#follow(ticketFor(task, cutoff, true), async (gate) => {
+    this.#follow(ticketFor(task, cutoff, true, this.#run.runtime.clock.now()), async (gate) => {
       let page: EarlyPage = {};
       try {
         page = await fetchEarly(task, this.#context, gate);

@@ -10,10 +10,9 @@ import { type Environment, openContext, type TaskContext } from '../../pipeline/
 import type { EarlyPage } from '../../pipeline/execute.ts';
 import type { Divided, Outcome } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
-import { sendHop } from '../../transport/send-hop.ts';
 import type { Destination } from '../gate/destinations.ts';
 import { LaneGate, longestAttemptMs } from '../gate/gate.ts';
-import { withLoginPace } from '../gate/login-pace.ts';
+import { LoginPace } from '../gate/login-pace.ts';
 import { SharedLimits } from '../gate/shared-limits.ts';
 import { LONGEST_IDLE_MS } from '../lease/lease.ts';
 import { saveRows } from '../merge/parts.ts';
@@ -87,6 +86,10 @@ class Lane {
     this.#committed = { at: now, failures: state.tally.fatal };
     this.#syncAt = now + (store.syncEveryMs ?? NEVER);
     this.#busyAt = now;
+  }
+
+  get isShut(): boolean {
+    return this.#gate.isShut;
   }
 
   async work(): Promise<LaneEnd> {
@@ -297,11 +300,12 @@ export async function workLane(
   );
   const shared = new SharedLimits(run, state);
   await shared.open();
-  const send = environment.sendHop ?? sendHop;
-  const paced = { ...environment, sendHop: environment.replay ? send : withLoginPace(run, send) };
-  const context = await openContext(factsOf(run), paced, files, widestLaneOf(run.job, run.sizes));
+  const logins = environment.replay ? undefined : new LoginPace(run.runtime.clock);
+  const context = await openContext(factsOf(run), environment, files, widestLaneOf(run.job, run.sizes), logins);
   try {
-    return await new Lane(run, state, store, context, shared).work();
+    const lane = new Lane(run, state, store, context, shared);
+    if (logins) logins.isShut = () => lane.isShut;
+    return await lane.work();
   } finally {
     await shared.close();
     await context.connections.destroy();

@@ -66,12 +66,16 @@ export async function conclusionOf(facts: TaskContext, verdict: Verdict): Promis
         return spool && cause.kind === 'stopped' ? again(exchange, {}) : fail(facts, exchange, reading, cause, false);
       }
     }
-    case 'resume':
-      // A long download may meet any number of refusals, so only those in a row count, unless the job counts every try.
+    case 'resume': {
+      // A long download may meet any number of refusals, so only those since it last got further count.
+      const { download, furthest = 0 } = attempt.savedTask;
+      const size = download?.size ?? 0;
+      const isForgiven = size > furthest && !facts.job.retry.isExact;
       return again(exchange, {
         renewed: undefined,
-        ...(!facts.job.retry.isExact && { retries: 0, excused: undefined }),
+        ...(isForgiven && { retries: 0, excused: undefined, furthest: size }),
       });
+    }
     case 'retry': {
       const { cause, notBefore, firstTriedAt, isExcused } = verdict;
       const tries = isExcused ? { excused: excused + 1 } : { retries: retries + 1 };

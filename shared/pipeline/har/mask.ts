@@ -3,11 +3,12 @@ import { isUtf8 } from 'node:buffer';
 import { strayCredentialsIn } from '../../auth/tokens/reply.ts';
 import { isObject, type Json, mapValues, parseJson, textOf } from '../../core/json.ts';
 import { shownBody } from '../../request/body/shown.ts';
+import { lacksBase64 } from '../../request/credentials.ts';
 import { basicToken } from '../../request/login.ts';
 import type { HttpRequest } from '../../request/request.ts';
 import { targetOf } from '../../request/url.ts';
 import { MASK, Redactor } from '../../secrets/redactor.ts';
-import { CREDENTIAL_NAME, looksLikeKey, piecesOf } from '../../secrets/secret-pieces.ts';
+import { base64FormsOf, CREDENTIAL_NAME, looksLikeKey, piecesOf } from '../../secrets/secret-pieces.ts';
 import type { HopContext } from '../../transport/send-hop.ts';
 import type { ResponseHeaders } from '../../transport/undici/wire.ts';
 import { shownHeaders } from '../dry-run.ts';
@@ -72,7 +73,10 @@ export class Masker {
     this.#hop = hop;
     this.#context = context;
     this.#remembered = remembered;
-    for (const [, value] of context.redactor.entries()) this.#redactor.add(value, value);
+    for (const [label, value] of context.redactor.entries()) {
+      this.#redactor.add(value, value);
+      if (lacksBase64(label)) for (const [, form] of base64FormsOf(value)) this.#redactor.add(form, form);
+    }
     for (const value of remembered) this.#add(value);
     // These may be typed into the job, or come from a record, and then they are no secrets to the redactor.
     const { header, query, login } = hop.credentials;

@@ -4,7 +4,7 @@ import { isFromOutside, RecordError } from '../../core/errors.ts';
 import { type JsonObject, parseOwnJson } from '../../core/json.ts';
 import { assertProxyMaySee } from '../../request/connection-settings.ts';
 import type { RequestContext } from '../../request/context.ts';
-import { type Credential, credentialsIn, redactorOf } from '../../request/credentials.ts';
+import { type Credential, credentialsIn, isInherited, lacksBase64, redactorOf } from '../../request/credentials.ts';
 import { isNamed } from '../../request/headers.ts';
 import type { HttpRequest } from '../../request/request.ts';
 import { parseUrl } from '../../request/url.ts';
@@ -123,19 +123,21 @@ async function guarded(
   };
 }
 
-/** The labels of its ancestors' credentials in what a child has kept from its own responses. Such a label starts with a depth. */
+/** The labels of its ancestors' credentials in what a child has kept from its own responses. */
 const echoedTo = ({ resultLink, cursor, cookies, scriptState }: Task): string[] =>
   [resultLink?.url, cursor, ...(cookies?.cookies ?? [])]
     .flatMap(labelsIn)
     .concat(Object.values(scriptState?.shown ?? {}))
-    .filter((label) => /^\d+\//.test(label));
+    .filter(isInherited);
 
 /**
  * A server may echo an ancestor's credential to a child whose own request doesn't have it, so the child looks for those too.
  * They are added last, so that a value that it does have goes by its own label.
  */
 function readyForEchoes(built: PreparedRequest | Skipped | Unsent): PreparedRequest | Skipped | Unsent {
-  if (built.kind === 'prepared') for (const { label, value } of built.inherited) built.redactor.add(label, value);
+  if (built.kind !== 'prepared') return built;
+  for (const { label, value } of built.inherited)
+    if (!(lacksBase64(label) && label.includes(' in base64'))) built.redactor.add(label, value);
   return built;
 }
 

@@ -2,6 +2,7 @@
 
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { isInherited } from '../../request/credentials.ts';
 import { targetOf } from '../../request/url.ts';
 import { classify } from '../classify/index.ts';
 import type { TaskContext } from '../context.ts';
@@ -35,8 +36,10 @@ async function keyOf(
   const { method, url, spellings, credentials, connection, body } = request;
   const place = [run, replay?.id, job.name, task.ancestors?.length, task.page];
   const sent = [method, url.origin + targetOf(url, spellings), await jar.addTo(request), credentials, connection];
+  // An ancestor's credential counts only if it is sent.
+  const secrets = [...redactor.entries()].filter(([label]) => !isInherited(label));
   return createHash('sha256')
-    .update(JSON.stringify([place, sent, [...redactor.entries()]]))
+    .update(JSON.stringify([place, sent, secrets]))
     .update(body?.bytes ?? '')
     .digest('base64');
 }

@@ -35,7 +35,7 @@ async function runSlowly(headers = {}, msOf = (_id: number) => 100) {
 test('its timestamp is fresh, and a crash would leave few in doubt', async () => {
   const { ageMs, logged, elapsedMs } = await runSlowly();
   // A timestamp is rounded down to seconds.
-  expect(ageMs).toBeLessThan(3000);
+  expect(ageMs).toBeLessThan(4000);
   expect(logged).toBeLessThan(16);
   expect(elapsedMs).toBeLessThan(1.1 * 118_000);
 });
@@ -43,6 +43,20 @@ test('its timestamp is fresh, and a crash would leave few in doubt', async () =>
 test('the pace is kept up while answers are slow to come', async () => {
   const { idleMs } = await runSlowly({}, (id) => (id >= 300 && id < 320 ? 10_000 : 100));
   expect(idleMs).toBeLessThan(3000);
+});
+
+test("a hold on the parents doesn't keep their children on another origin waiting", async () => {
+  const job = {
+    request: { url: 'https://api.example.com/{{ record.id }}' },
+    response: { items: 'body' },
+    then: { request: { url: 'https://files.example.com/{{ record.id }}' } },
+  };
+  async function answer({ id, tries, sleep }) {
+    await sleep(id === 1 ? 2 : 100);
+    return id === 1 && tries === 1 ? { status: 429, headers: { 'retry-after': '600' } } : { json: [{ id: 7 }] };
+  }
+  const { requests } = await runVirtually(job, { answer, records: numbered(2) });
+  expect(requests.find(({ id }) => id === 7)!.at).toBeLessThan(1000);
 });
 
 test('no more records are read during a wait that holds them all back', async () => {

@@ -39,8 +39,8 @@ export class Backlog {
   readonly #order: RecordOrder | undefined;
   readonly #gatherer: Gatherer | undefined;
   readonly #batchSize: number;
-  /** Its records may have different rate keys, and a hold is on one of those. */
-  readonly #hasRate: boolean;
+  /** A hold is on one origin and rate key, and a child or another record may have others. */
+  readonly #mayEscapeHold: boolean;
   /** By index, how many tasks a record has besides its first. */
   readonly #extra = new Map<number, number>();
   readonly #saved: SavedTasks;
@@ -67,7 +67,7 @@ export class Backlog {
     this.#parking = new Parking(gate);
     this.#order = order && new RecordOrder(run.work, (record) => orderKeyOf(factsOf(run), order, record), state.order);
     this.#gatherer = Gatherer.of(run.job);
-    this.#hasRate = hasRate(run.job);
+    this.#mayEscapeHold = hasRate(run.job) || run.job.then !== undefined;
     this.#batchSize = run.job.batch?.size ?? 1;
     const fitting = Math.max(1, WAITING_BYTES / (plan.largestRecordBytes * this.#batchSize));
     this.#rounds = plan.rounds;
@@ -172,7 +172,7 @@ export class Backlog {
     const { heldUntil, destinations } = this.#gate;
     const isHeld = heldUntil > now;
     // Under a hold on all work, a record would only join the tasks that every commit holds. One that is due by its end wakes the lane.
-    if (isHeld && !destinations.mayBeSeveral && !this.#hasRate && isWaiting && nextAt <= heldUntil) return true;
+    if (isHeld && !destinations.mayBeSeveral && !this.#mayEscapeHold && isWaiting && nextAt <= heldUntil) return true;
     return (
       this.#waiting.length >= (isHeld && destinations.mayBeSeveral ? this.#mostParked : this.#mostWaiting) ||
       parked >= (this.#gate.destinations.areSeveral ? this.#mostParked : this.#mostWaiting) ||

@@ -137,7 +137,10 @@ function download() {
 /** Gives the peak, and the CPU time as a multiple of a hand-written script's. */
 async function readExport(format: ExportFormat) {
   const url = `${origin}/export.${format}`;
-  const job = { request: { url }, response: { as: format, items: 'body' } };
+  // With a credential, the body's work file is encrypted and every row is searched.
+  process.env.FETCHLINE_SECRET_TOKEN = 'Zr81Qw-x9Lm-Tz64-Hk37';
+  const auth = { type: 'bearer', token: '{{ secret.token }}' };
+  const job = { request: { url }, auth, response: { as: format, items: 'body' } };
   const rows = blocksIn(format) * orders.length;
   const { peak, cpu } = await measure(`${EXPORT_MB} MB of ${format}`, job, 1, hasRows(rows));
   const file = join(tmpdir(), `fetchline-bench-${process.pid}.jsonl`);

@@ -165,5 +165,6 @@ async function oauth2Grant(given: OAuth2, tokenContext: TokenContext, key: strin
 
 export const oauth2 = tokenScheme({
   obtain: oauth2Grant,
+  urlOf: (auth) => auth.tokenUrl,
   placeholder: () => header('Authorization', `Bearer ${MASK}`),
 });

@@ -7,16 +7,12 @@ import type { CredentialSource } from '../request/request.ts';
 import type { Connections } from '../transport/connections.ts';
 import type { StoredCookie } from '../transport/cookie.ts';
 import type { SendHop } from '../transport/send-hop.ts';
-import type { Reply } from '../transport/undici/wire.ts';
 
-/** Keeps token requests and logins to their server's pace. */
-export interface LoginGate {
-  /** Gives the function to call when the request has ended, or undefined if it may not go now. `account` tells credentials apart. */
-  acquire(
-    origin: string,
-    account: string,
-  ): Promise<((reply: Pick<Reply, 'status' | 'headers'> | undefined) => void) | undefined>;
-}
+/** Takes what the login threw, if anything. */
+export type EndLogin = (error?: unknown) => void;
+
+/** Waits for a login's turn at its server's pace, or throws a `LoginPutOff`. `account` tells credentials apart. */
+export type LoginGate = (server: string, account: string) => Promise<EndLogin>;
 
 /** What a scheme needs of the run to get a token. */
 export interface AuthContext {

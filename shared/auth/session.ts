@@ -74,5 +74,6 @@ async function sessionGrant(auth: AuthOf<'session'>, tokenContext: TokenContext)
 
 export const session = tokenScheme({
   obtain: sessionGrant,
+  urlOf: (auth) => auth.login[0]?.url,
   placeholder: (auth) => auth.token && header(typeof auth.header === 'string' ? auth.header : 'Authorization', MASK),
 });

@@ -22,6 +22,13 @@ export class HttpFailure extends RecordError {
   }
 }
 
+/** A token request was waiting for its turn when its lane had to leave. Whoever needs the token asks again. */
+export class LoginPutOff extends HttpFailure {
+  constructor() {
+    super('auth', 'The token request was not sent yet.', { isNetwork: true });
+  }
+}
+
 const TIMEOUTS: Record<string, string> = {
   UND_ERR_CONNECT_TIMEOUT: 'did not connect within connection.connectTimeout',
   UND_ERR_HEADERS_TIMEOUT: 'sent no answer within connection.readTimeout',

@@ -30,8 +30,6 @@ export interface TimedGrant extends Grant {
 export interface TokenContext extends AuthInput {
   /** The one that this replaces. */
   last?: TimedGrant;
-  /** The same for every record that has the same credentials. */
-  key: string;
 }
 
 /** A reply may use up the refresh token and still give no access token. */
@@ -76,22 +74,19 @@ export class Refusal extends HttpFailure {
 
 /** Many requests wait for this one, so no one of them can cut it short. `what` starts its error. */
 export async function call(
-  { context, requestContext, key }: TokenContext,
+  { context, requestContext }: TokenContext,
   request: HttpRequest,
   what: string,
   jar?: Jar,
 ): Promise<TokenReply> {
-  const { clock, connections, sendHop, logins } = context;
+  const { clock, connections, sendHop } = context;
   const { redactor } = requestContext.secretScope;
   const connection = { ...request.connection, timeout: Math.min(request.connection.timeout, CALL_MS) };
   const cookieJar = jar ?? new Jar('none', redactor, clock.now(), undefined);
   const hopContext = { clock, connections, sendHop, redactor, cutoff: new Cutoff(), jar: cookieJar, isLogin: true };
-  const release = await logins?.acquire(request.url.origin, key);
-  if (logins && !release) throw new HttpFailure('auth', `${what} was not sent yet.`, { isNetwork: true });
   const { reply, content, failure } = await exchange({ ...request, connection }, hopContext, (each) =>
     toMemory(each, MAX_REPLY_BYTES),
   );
-  release?.(reply);
   if (failure || !reply || !content) {
     const kind = failure?.kind === 'blocked' ? 'blocked' : 'auth';
     const message = redactor.mask(`${what} failed. ${failure?.message}`);

@@ -7,6 +7,7 @@ import { type Exchange, isSuccess } from '../../pipeline/stages.ts';
 import { askedWait } from '../../response/rate-limit.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import { NEVER } from '../lane/waker.ts';
+import { isLoginLimited } from './login-pace.ts';
 
 /** So many different records must fail in a row. Fewer are left to their own retries. */
 const RECORDS_IN_A_ROW = 8;
@@ -28,12 +29,8 @@ function statusOf(exchange: Exchange): number | undefined {
 }
 
 /** No lower pace helps the records that wait for one token. A wait that ends after `latestAt` is left to their retries. */
-const isLoginLimited = ({ reply, failure }: Exchange, latestAt: number): boolean =>
-  !reply &&
-  failure instanceof HttpFailure &&
-  failure.isNetwork &&
-  (failure.status ?? 500) < 500 &&
-  (failure.retryAt ?? 0) <= latestAt;
+const isLoginBarred = ({ reply, failure }: Exchange, latestAt: number): boolean =>
+  !reply && isLoginLimited(failure) && (failure.retryAt ?? 0) <= latestAt;
 
 /** How long one record's retries take, apart from the requests themselves. */
 function usualWaitMs({ max, delay, factor, maxDelay }: Job['retry']): number {
@@ -121,7 +118,7 @@ export class Breaker {
     const status = statusOf(exchange);
     const lost = failure instanceof HttpFailure && failure.isNetwork ? failure : undefined;
     if (status) state.hasAnswered = true;
-    const isDown = status ? (status >= 502 && status <= 504) || isLoginLimited(exchange, now + retry.outage) : lost;
+    const isDown = status ? (status >= 502 && status <= 504) || isLoginBarred(exchange, now + retry.outage) : lost;
     if (!isDown) {
       if (status) this.noteUp(sentAt);
       return false;

@@ -9,6 +9,7 @@ import type { Redactor } from '../../secrets/redactor.ts';
 import { Breaker, type BreakerState } from './breaker.ts';
 import { Limiter, type LimiterState } from './limiter/limiter.ts';
 import { type Pacing, pacingBy, type SharedLimiters } from './limiter/pacing.ts';
+import { LoginPace } from './login-pace.ts';
 import { PaceSearch } from './pace/pace-search.ts';
 import { SharedPace } from './pace/shared-pace.ts';
 
@@ -81,6 +82,7 @@ export class Destinations {
   readonly #saved: DestinationsState | undefined;
   readonly #origins = new LRUCache<string, Origin>({ max: MOST_KEPT });
   readonly #destinations = new LRUCache<string, Destination>({ max: MOST_KEPT });
+  readonly #loginPaces = new LRUCache<string, LoginPace>({ max: MOST_SAVED });
   readonly #withWork = new Set<Origin>();
   /** The one that was added last. */
   #latest: Destination | undefined;
@@ -105,6 +107,13 @@ export class Destinations {
     const origin = originOf(LOGIN, LOGIN, { hasAnswered, ...breakers[savedAs(LOGIN)] });
     this.login = { key: LOGIN, origin, tasks: 0, ...pacingBy(new Limiter()) };
     return this.login;
+  }
+
+  loginPaceOf(server: string): LoginPace {
+    const name = savedAs(`${LOGIN} ${server}`);
+    const pace = this.#loginPaces.get(name) ?? new LoginPace(this.#newLimiter(this.#saved?.limiters[name]));
+    this.#loginPaces.set(name, pace);
+    return pace;
   }
 
   /** A limiter knows more than it saves. So a lane that comes back to the same process goes on with the one that it had. */
@@ -142,11 +151,13 @@ export class Destinations {
     return origin;
   }
 
+  #newLimiter(saved: LimiterState | undefined): Limiter {
+    return new Limiter(saved, this.hasOtherLanes ? SharedPace : PaceSearch);
+  }
+
   #add(key: string, origin: Origin): Destination {
     const saved = this.#saved?.limiters[savedAs(key)];
-    const pacing =
-      this.shared?.get(key) ??
-      pacingBy(new Limiter(saved, this.hasOtherLanes ? SharedPace : PaceSearch), saved?.onlyFor);
+    const pacing = this.shared?.get(key) ?? pacingBy(this.#newLimiter(saved), saved?.onlyFor);
     if (this.shared && this.shared.size < MOST_KEPT) this.shared.set(key, pacing);
     const destination = { key, origin, tasks: 0, ...pacing };
     this.#destinations.set(key, destination);
@@ -238,6 +249,10 @@ export class Destinations {
       state.breakers[origin.savedAs] = { ...origin.breaker.state };
       const [learned, onlyFor] = [limiter.save(), endpoints.owner];
       if (learned || onlyFor) state.limiters[savedAs(key)] = { ...learned, onlyFor };
+    }
+    for (const [name, { limiter }] of this.#loginPaces.entries()) {
+      const learned = limiter.save();
+      if (learned) state.limiters[name] = learned;
     }
     return state;
   }

@@ -1,11 +1,12 @@
 // When a lane's requests may go. In order: a pause, the hold after a 429, an outage, the origin's share, `rate.inFlight`,
 // the job's rate, the intent log for a request that isn't idempotent, and the pace that the API has shown it will take.
 
+import type { EndLogin } from '../../auth/scheme.ts';
 import { MINUTE, SECOND } from '../../core/units.ts';
 import { jobAt } from '../../job/chain.ts';
 import type { LaterPermit, Permit, PreparedRequest, SendGate, SendPermit, Unsent } from '../../pipeline/stages.ts';
 import { LONGEST_WAIT } from '../../response/rate-limit.ts';
-import { HttpFailure } from '../../transport/failure.ts';
+import { LoginPutOff } from '../../transport/failure.ts';
 import { CommitGroup } from '../lane/commit-group.ts';
 import type { LaneState } from '../lane/lane-state.ts';
 import { type LaneStore, stopReason } from '../lane/lane-store.ts';
@@ -63,7 +64,7 @@ export class LaneGate {
     this.#store = store;
     this.#waker = waker;
     this.#shared = shared;
-    this.#waits = new Waits(run.runtime.clock, () => this.isShut);
+    this.#waits = new Waits(run.runtime.clock, () => this.#isShut);
     this.#admission = new Admission(this.destinations, run, this.#waits);
     this.#jobRate = new JobRate(run, state, shared, this.#waits);
   }
@@ -77,12 +78,8 @@ export class LaneGate {
     if (attempt.expireToken) this.destinations.login?.origin.breaker.noteUp(runtime.clock.now());
     const reading = this.#shared.refresh(attempt);
     if (reading) await reading;
-    if (this.destinations.hasOtherLanes) {
-      const { plan, lanesEnded } = this.#store;
-      const heldUntil = this.#store.news().holds?.[overloadName(destination)] ?? 0;
-      const others = { lanes: plan.lanes - (lanesEnded?.() ?? 0), heldUntil };
-      destination.limiter.hear(others, runtime.clock.now());
-    }
+    if (this.destinations.hasOtherLanes)
+      this.#tellOfOtherLanes(destination.limiter, this.#store.news().holds?.[overloadName(destination)]);
     const refusal = this.#refusal(attempt, destination) ?? admission.enter(ticket, destination, retry);
     if (refusal) return refusal;
     const crowded =
@@ -139,9 +136,21 @@ export class LaneGate {
     return { kind: 'send', cutoff: ticket.cutoff, endsAt: delivery.endsAt, loggedAt: ticket.loggedAt, release };
   }
 
+  #tellOfOtherLanes(limiter: Destination['limiter'], heldUntil = 0): void {
+    const { plan, lanesEnded } = this.#store;
+    limiter.hear({ lanes: plan.lanes - (lanesEnded?.() ?? 0), heldUntil }, this.#run.runtime.clock.now());
+  }
+
+  async acquireLogin(server: string, account: string): Promise<EndLogin> {
+    const pace = this.destinations.loginPaceOf(server);
+    if (this.destinations.hasOtherLanes) this.#tellOfOtherLanes(pace.limiter);
+    const end = await pace.acquire(account, this.#run.runtime.clock, () => this.#isShut);
+    if (!end) throw new LoginPutOff();
+    return end;
+  }
+
   withoutToken(ticket: Ticket, unsent: Unsent): ReturnType<SendGate['withoutToken']> {
-    // Its token request may not have been let through.
-    if (unsent.failure instanceof HttpFailure && unsent.failure.isNetwork && this.isShut) return later({});
+    if (unsent.failure instanceof LoginPutOff) return later({});
     return this.#admission.withoutToken(ticket, unsent, jobAt(this.#run.job, ticket.task).retry);
   }
 
@@ -180,7 +189,7 @@ export class LaneGate {
   }
 
   /** A slow commit can keep a request until too little time is left for its answer. */
-  get isShut(): boolean {
+  get #isShut(): boolean {
     const run = this.#run;
     return (
       this.isClosed ||
@@ -191,7 +200,7 @@ export class LaneGate {
   }
 
   #refusal(request: PreparedRequest, destination: Destination): LaterPermit | undefined {
-    if (this.isShut) return later({});
+    if (this.#isShut) return later({});
     if (this.#run.isLeaseEnding?.()) return later({ notBefore: this.#run.runtime.clock.now() + LONGEST_IDLE_MS });
     const [own, others] = [this.#state.holds, this.#store.news().holds];
     const name = own || others ? digestOf(request.holdKey) : '';

@@ -1,7 +1,8 @@
 // A lane executes tasks, many at once, and now and then commits what they came to.
 
+import type { LoginGate } from '../../auth/scheme.ts';
 import { MINUTE } from '../../core/units.ts';
-import { hasRate } from '../../job/chain.ts';
+import { chainOf, hasRate } from '../../job/chain.ts';
 import { membersOf } from '../../pipeline/batch/members.ts';
 import { BodyFiles } from '../../pipeline/body-files.ts';
 import { unfinishedOutcome } from '../../pipeline/conclude/fail.ts';
@@ -12,7 +13,6 @@ import type { Divided, Outcome } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
 import type { Destination } from '../gate/destinations.ts';
 import { LaneGate, longestAttemptMs } from '../gate/gate.ts';
-import { LoginPace } from '../gate/login-pace.ts';
 import { SharedLimits } from '../gate/shared-limits.ts';
 import { LONGEST_IDLE_MS } from '../lease/lease.ts';
 import { saveRows } from '../merge/parts.ts';
@@ -47,6 +47,7 @@ class Lane {
   readonly #context: TaskContext;
   readonly #concurrency: number;
   readonly #isPaced: boolean;
+  readonly #polls: boolean;
   readonly #journal: Journal;
   readonly #backlog: Backlog;
   readonly #gate: LaneGate;
@@ -75,6 +76,7 @@ class Lane {
       Math.floor((job.concurrency + plan.lanes - 1 - lane) / plan.lanes),
     );
     this.#isPaced = hasRate(job);
+    this.#polls = chainOf(job).some(({ poll }) => poll);
     this.#journal = new Journal(run, lane, plan.total, state);
     this.#waker = new Waker(runtime);
     this.#shared = shared;
@@ -88,9 +90,7 @@ class Lane {
     this.#busyAt = now;
   }
 
-  get isShut(): boolean {
-    return this.#gate.isShut;
-  }
+  readonly acquireLogin: LoginGate = (server, account) => this.#gate.acquireLogin(server, account);
 
   async work(): Promise<LaneEnd> {
     try {
@@ -153,6 +153,8 @@ class Lane {
   }
 
   get #mostLoad(): number {
+    // Polls that are due would fill a short queue, and new records would start their long waits only afterwards.
+    if (this.#polls) return this.#concurrency;
     return Math.min(this.#concurrency, this.#inFlight.load + this.#gate.destinations.room);
   }
 
@@ -300,11 +302,11 @@ export async function workLane(
   );
   const shared = new SharedLimits(run, state);
   await shared.open();
-  const logins = environment.replay ? undefined : new LoginPace(run.runtime.clock);
+  let lane: Lane;
+  const logins: LoginGate | undefined = environment.replay ? undefined : (...given) => lane.acquireLogin(...given);
   const context = await openContext(factsOf(run), environment, files, widestLaneOf(run.job, run.sizes), logins);
   try {
-    const lane = new Lane(run, state, store, context, shared);
-    if (logins) logins.isShut = () => lane.isShut;
+    lane = new Lane(run, state, store, context, shared);
     return await lane.work();
   } finally {
     await shared.close();

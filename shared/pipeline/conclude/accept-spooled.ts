@@ -15,7 +15,7 @@ import { type Conclusion, outputOf, type SavedRows } from '../outcome.ts';
 import { sampleOf } from '../result.ts';
 import type { Answered, Spool } from '../stages.ts';
 import { childrenOf, hasOtherPages, zipRows } from './accept.ts';
-import { echoesOf, maskEchoes } from './mask-echoes.ts';
+import { maskEchoes } from './mask-echoes.ts';
 import { type AfterPage, afterPage } from './next-page.ts';
 import { type GivenBefore, givenBefore, ownRows, rowsAreBodies, rowsOf } from './rows.ts';
 
@@ -116,8 +116,7 @@ class SpooledPage {
   async #rowsOf(items: Json[], scope: Scope): Promise<string[]> {
     const { job } = this.#context;
     this.#given ??= givenBefore(this.#context, this.#exchange.attempt.task);
-    const echoes = job.output.unique && echoesOf(this.#exchange.attempt);
-    const options = { areRecords: job.then !== undefined, incremental: job.incremental, given: this.#given, echoes };
+    const options = { areRecords: job.then !== undefined, incremental: job.incremental, given: this.#given };
     return rowsOf(job.output, scope, new Items(items), options);
   }
 }

@@ -17,7 +17,6 @@ import { hasKey, untagged, versionIn, wasGivenBefore } from '../rows/tag.ts';
 import { type Answered, isSuccess, type PreparedRequest, type Reading } from '../stages.ts';
 import type { Task } from '../task.ts';
 import { splitWindow } from '../windows/cut.ts';
-import { echoesOf } from './mask-echoes.ts';
 import { type AfterPage, afterPage } from './next-page.ts';
 import { givenBefore, ownRows, rowsAreBodies, rowsOf } from './rows.ts';
 
@@ -148,8 +147,7 @@ export async function accept(
   seen?.catchUp?.();
   const hasOtherItems = Boolean(pager.model.combine) || hasOtherPages(task, ending);
   const given = unique && givenBefore(facts, task);
-  const echoes = unique && echoesOf(attempt);
-  const options = { hasOtherItems, areRecords: job.then !== undefined, incremental: job.incremental, given, echoes };
+  const options = { hasOtherItems, areRecords: job.then !== undefined, incremental: job.incremental, given };
   const rows = isRepeat ? [] : await (isZipped ? zipRows(exchange) : rowsOf(job.output, scope, items, options));
   if (pager.model.combine && !job.then) return { ...combined(ending, rows, attempt), warnings, sample };
   const output = { rows: ownRows(job, rows), errors: [] };

@@ -54,12 +54,6 @@ function concealedChildren(
   });
 }
 
-/** Undefined if the attempt has no credentials. */
-export function echoesOf(attempt: Attempt): Redactor | undefined {
-  const credentials = credentialsOfChain(attempt);
-  return credentials.length > 0 ? redactorOf(credentials) : undefined;
-}
-
 const asItIs = (conclusion: Conclusion): Conclusion => conclusion;
 
 /** Masks the conclusion of each saved task that the attempt was for. */

@@ -6,7 +6,6 @@ import { reads } from '../../expression/setting.ts';
 import type { Job } from '../../job/index.ts';
 import { FORMATS } from '../../output/index.ts';
 import { Items } from '../../response/items.ts';
-import type { Redactor } from '../../secrets/redactor.ts';
 import type { TaskContext } from '../context.ts';
 import { endpointOf } from '../incremental/endpoint.ts';
 import { findPlace, sinceKey } from '../incremental/places.ts';
@@ -36,14 +35,10 @@ function rowMaker(row: Job['output']['row'], scope: Scope): (() => Eventually<st
 const jsonOf = (value: unknown): string => JSON.stringify(value ?? null);
 
 /** Without `unique`, only the tag's version is of use. */
-function tagFor(
-  scope: Scope,
-  unique: Expression | undefined,
-  { incremental, given, echoes }: RowOptions,
-): Eventually<string> {
+function tagFor(scope: Scope, unique: Expression | undefined, { incremental, given }: RowOptions): Eventually<string> {
   const values = mapInTurn([unique, incremental?.value], (each) => each?.evaluate(scope)) as Eventually<Json[]>;
   return andThen(values, ([key = null, change = null]) =>
-    tagOf(unique ? (echoes?.maskJson(key) ?? key) : 0, incremental, change, given?.windowEnd),
+    tagOf(unique ? key : 0, incremental, change, given?.windowEnd),
   );
 }
 
@@ -79,8 +74,6 @@ interface RowOptions {
   areRecords?: boolean;
   incremental?: Job['incremental'];
   given?: GivenBefore;
-  /** Finds the credentials that rows have masked. A key is masked too, or a new token would make it another. */
-  echoes?: Redactor;
 }
 
 /** For `output.unique`: the rows that earlier runs gave for a task's record. */

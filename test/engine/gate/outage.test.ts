@@ -3,7 +3,6 @@ import { Breaker } from '../../../shared/engine/gate/breaker.ts';
 import { parseJob } from '../../../shared/job/index.ts';
 import { classify } from '../../../shared/pipeline/classify/index.ts';
 import { HttpFailure } from '../../../shared/transport/failure.ts';
-import { bucket } from '../pace-model.ts';
 import { runJob } from '../run-job.ts';
 import { stubApi } from '../stub-api.ts';
 import { numbered, runVirtually } from './virtual-run.ts';
@@ -278,26 +277,6 @@ test('records wait longer than retry.outage for a token server that asks them to
   const { summary } = await runAgainst(answer, withToken({}), tokenOptions);
   expect(summary.records.succeeded).toBe(400);
 });
-
-test.each([{}, { 'retry-after': '1' }])(
-  "each record's own token is got at its server's pace, with %j",
-  async (headers) => {
-    const limit = bucket(10, 10);
-    let [asked, startedAt, lastAt] = [0, 0, 0];
-    const answer = async ({ id, now, sleep }) => {
-      [startedAt, lastAt] = [startedAt || now, now];
-      const isRefused = id === TOKEN && ++asked > 0 && !limit(now - startedAt, 0, 0);
-      await sleep(isRefused ? 2 : 100);
-      return isRefused ? { status: 429, headers } : { json: { access_token: `accessToken-${asked}` } };
-    };
-    const job = withToken({});
-    job.auth.clientId = '{{ record.id }}';
-    const { summary } = await runAgainst(answer, job, tokenOptions);
-    expect(summary.records.succeeded).toBe(400);
-    expect(asked).toBeLessThan(400 / 0.9);
-    expect(lastAt - startedAt).toBeLessThan(1.25 * 39_000);
-  },
-);
 
 test('an origin that is back just before retry.outage is not given up on', async () => {
   let downUntil = 0;

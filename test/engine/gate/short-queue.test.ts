@@ -45,6 +45,22 @@ test('the pace is kept up while answers are slow to come', async () => {
   expect(idleMs).toBeLessThan(3000);
 });
 
+test("polls don't keep new records from starting", async () => {
+  const limit = bucket(5, 10);
+  const readyAt = new Map();
+  async function answer({ id, now, sleep }) {
+    const isAccepted = limit(now, 0, id);
+    await sleep(isAccepted ? 100 : 2);
+    if (isAccepted && !readyAt.has(id)) readyAt.set(id, now + 60_000);
+    return isAccepted ? { json: { done: now >= readyAt.get(id) } } : { status: 429 };
+  }
+  const poll = { until: 'body.done', every: '1s', timeout: '1h' };
+  const job = { request: { url: 'https://api.example.com/{{ record.id }}' }, concurrency: 64, poll };
+  const { rows, requests } = await runVirtually(job, { answer, records: numbered(300) });
+  expect(rows).toHaveLength(300);
+  expect(requests.length).toBeLessThan(5 * 300);
+});
+
 test("a hold on the parents doesn't keep their children on another origin waiting", async () => {
   const job = {
     request: { url: 'https://api.example.com/{{ record.id }}' },

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { RecordError } from '../core/errors.ts';
 import { type Json, mapStrings } from '../core/json.ts';
 import { base64RunsIn, inBase64 } from './base64-runs.ts';
+import { isBase64Form } from './secret-pieces.ts';
 
 export const MASK = '***';
 
@@ -201,6 +202,18 @@ export class Redactor {
 
   /** Makes JSON text safe to store. The labels stay outside the text, so a server can't forge one. */
   conceal(json: string): Concealed {
+    const pieces = this.#conceal(json, this);
+    if (!labelsIn(pieces).some(isBase64Form)) return pieces;
+    // Such a form fits only a secret of the same length, so it is kept for base64 that can't be decoded.
+    const plain = new Redactor();
+    for (const [label, value] of this.#values) if (!isBase64Form(label)) plain.add(label, value);
+    return plain
+      .#conceal(json, this)
+      .flatMap((piece) => (typeof piece === 'string' ? this.#conceal(piece, this) : [piece]));
+  }
+
+  /** `all` conceals what base64 is decoded to. */
+  #conceal(json: string, all: Redactor): Concealed {
     if (this.isEmpty) return [json];
     const { matcher, labels } = this.#compiled();
     const pieces: Concealed = [];
@@ -208,22 +221,22 @@ export class Redactor {
     for (const match of json.matchAll(matcher)) {
       const label = labels[match.slice(1).findIndex((group) => group !== undefined)] as string;
       const value = this.#values.get(label) as string;
-      pieces.push(...this.#concealBase64(json.slice(at, match.index)), [label, spellingOf(match[0], value)]);
+      pieces.push(...this.#concealBase64(json.slice(at, match.index), all), [label, spellingOf(match[0], value)]);
       at = match.index + match[0].length;
     }
-    return [...pieces, ...this.#concealBase64(json.slice(at))];
+    return [...pieces, ...this.#concealBase64(json.slice(at), all)];
   }
 
-  #concealBase64(text: string): Concealed {
+  #concealBase64(text: string, all: Redactor): Concealed {
     const pieces: Concealed = [];
     let at = 0;
     const holdsKey = (bytes: string): boolean =>
       bytes.match(this.#compiled().matcher)?.some(({ length }) => length >= SHORTEST_IN_BASE64) ?? false;
     for (const { start, end, bytes, variant } of base64RunsIn(text, holdsKey)) {
       const json = JSON.stringify(bytes);
-      const decoded = this.conceal(json);
+      const decoded = all.conceal(json);
       // A spelling that can't be made again would damage the cursor.
-      if (this.reveal(decoded) !== json) continue;
+      if (all.reveal(decoded) !== json) continue;
       pieces.push(text.slice(at, start), { decoded, variant });
       at = end;
     }

@@ -137,6 +137,22 @@ test("a parent's key in a child's cookie is sent back, and is not stored", async
   expect(run.everything).not.toContain('Zr81');
 });
 
+test("a parent's key in a child's cookie goes only to the secret's hosts", async () => {
+  const other = await inTurn({ status: 503, headers: { 'set-cookie': `from=${encodeURIComponent(key)}` } }, ok);
+  const api = await inTurn({ json: [{ to: other.url }] });
+  const then = { request: { url: '{{ record.to }}' }, retry: { delay: '1m' } };
+  const run = await runJob({ request: { url: api.url, query }, response, then }, { secrets, networks: LOOPBACK });
+  expect([run.errors.map(({ error }) => error.kind), other.requests.length]).toEqual([['blocked'], 1]);
+});
+
+test('rows whose output.unique differs only in a credential are all kept', async () => {
+  const api = await serve(({ query }) => ({ json: [query.get('key')] }));
+  const request = { url: api.url, query: { key: "{{ $secret('key' & record.id) }}" } };
+  const options = { secrets: { key1: `${key}1`, key2: `${key}2` }, records: [{ id: 1 }, { id: 2 }] };
+  const { rows } = await runJob({ request, response, output: { unique: 'item' } }, options);
+  expect(rows).toEqual(['***', '***']);
+});
+
 test("a parent's key doesn't name a child's file, or show in the part of its error that is kept", async () => {
   const plain = 'Zr81Qw-x9Lm-Tz64';
   const file = { body: 'bytes', headers: { 'content-disposition': `attachment; filename="${plain}.txt"` } };
@@ -153,24 +169,6 @@ test('a key is masked in a link that is in base64', async () => {
   const api = await inTurn({ json: cursors });
   const { rows } = await runJob({ request: { url: api.url, query }, response }, { secrets });
   expect(rows).toEqual(Array(3).fill(expect.stringContaining('***')));
-});
-
-test('a new token in the key of output.unique makes no new row', async () => {
-  let tokens = 0;
-  const api = await serve(({ path, headers }) =>
-    path === '/token'
-      ? { json: { access_token: `accessToken-${++tokens}` } }
-      : { json: [`/1?t=${headers.authorization}`] },
-  );
-  const auth = {
-    type: 'oauth2',
-    tokenUrl: `${api.url}/token`,
-    clientId: '{{ record.id }}',
-    clientSecret: '{{ secret.key }}',
-  };
-  const job = { request: { url: api.url }, auth, response, output: { unique: 'item' } };
-  const { rows } = await runJob(job, { secrets, records: [{ id: 1 }, { id: 2 }] });
-  expect([tokens, rows]).toEqual([2, ['/1?t=Bearer ***']]);
 });
 
 test("children share a cached answer, whatever their parents' credentials", async () => {

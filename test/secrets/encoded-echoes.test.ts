@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Redactor } from '../../shared/secrets/redactor.ts';
+import { base64FormsOf } from '../../shared/secrets/secret-pieces.ts';
 import { runJob } from '../engine/run-job.ts';
 import { serve } from '../engine/serve.ts';
 
@@ -34,6 +35,21 @@ test.each([
     expect(new Redactor().canReveal(JSON.parse(stored))).toBe(false);
   }
 });
+
+test.each([(key) => encoded(stateWith(key)), (key) => encoded(`/next?key=${encodeURIComponent(key)}&page=2`)])(
+  'a changed secret takes its place in base64, though its forms in base64 are known too (%#)',
+  (cursorOf) => {
+    function withForms(secret: string) {
+      const redactor = redactorWith(secret);
+      for (const [name, form] of base64FormsOf(secret)) redactor.add(`the token ${name}`, form);
+      return redactor;
+    }
+    const stored = withForms(token).conceal(JSON.stringify(cursorOf(token)));
+    expect(showsToken(JSON.stringify(stored))).toBe(false);
+    for (const changed of [`x${token}`, 'plainLettersOnly123'])
+      expect(JSON.parse(withForms(changed).reveal(stored))).toBe(cursorOf(changed));
+  },
+);
 
 test('base64 with no secret in it is stored as it is', () => {
   const json = JSON.stringify(encoded(stateWith('nothing to hide')));

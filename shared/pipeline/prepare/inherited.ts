@@ -9,6 +9,7 @@ import { isNamed } from '../../request/headers.ts';
 import type { HttpRequest } from '../../request/request.ts';
 import { parseUrl } from '../../request/url.ts';
 import { type Concealed, labelsIn } from '../../secrets/redactor.ts';
+import { isBase64Form } from '../../secrets/secret-pieces.ts';
 import { contextAt, type TaskContext } from '../context.ts';
 import type { Attempt, PreparedRequest, Skipped, Subject, Unsent } from '../stages.ts';
 import type { Task } from '../task.ts';
@@ -91,9 +92,9 @@ async function inheritedBy(top: TaskContext, task: Task, isNeeded: boolean): Pro
   }
 }
 
-/** Holds a credential that came in a record, a cursor or a result's link to the rules for the secret that it is. Throws if the request breaks them. */
+/** Holds a credential that came in a record, a cursor, a cookie or a result's link to the rules for the secret that it is. Throws if the request breaks them. */
 async function guarded(
-  { request, resultLink }: PreparedRequest,
+  { request, resultLink, jar }: PreparedRequest,
   inRecords: Credential[],
   requestContext: RequestContext,
 ): Promise<HttpRequest> {
@@ -101,7 +102,8 @@ async function guarded(
   const { url, jobOrigin, headers, body, credentials, cookieLines, connection, forwardsAuthTo } = request;
   const { header, query, login } = credentials;
   const bodyText = body?.text ?? (body?.bytes ? Buffer.from(body.bytes).toString() : '');
-  const sent = JSON.stringify([url.href, resultLink?.url.href, headers, header, query, login, cookieLines, bodyText]);
+  const cookies = [cookieLines, await jar.addTo(request)];
+  const sent = JSON.stringify([url.href, resultLink?.url.href, headers, header, query, login, cookies, bodyText]);
   // A form that streams a file can't be searched, and its other fields may hold anything.
   const isUnsearchable = body !== undefined && !body.bytes && /^multipart/i.test(body.contentType);
   const held = inRecords.filter((each) => isUnsearchable || redactorOf([each]).finds(sent));
@@ -137,7 +139,7 @@ const echoedTo = ({ resultLink, cursor, cookies, scriptState }: Task): string[] 
 function readyForEchoes(built: PreparedRequest | Skipped | Unsent): PreparedRequest | Skipped | Unsent {
   if (built.kind !== 'prepared') return built;
   for (const { label, value } of built.inherited)
-    if (!(lacksBase64(label) && label.includes(' in base64'))) built.redactor.add(label, value);
+    if (!(lacksBase64(label) && isBase64Form(label))) built.redactor.add(label, value);
   return built;
 }
 

@@ -123,7 +123,7 @@ export type Permit = SendPermit | LaterPermit | DeniedPermit;
 /** The one place that decides when a request may go. */
 export interface SendGate {
   acquire(request: PreparedRequest): Promise<Permit>;
-  /** For a task whose token could not be had. Undefined unless the token server is having an outage. */
+  /** For a task whose token could not be had. Undefined unless the token server is down or overloaded. */
   withoutToken(unsent: Unsent): LaterPermit | DeniedPermit | undefined;
 }
 

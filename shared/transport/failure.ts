@@ -10,6 +10,8 @@ export class HttpFailure extends RecordError {
   retryAt?: number;
   /** What a token server answered, if it is one that gave no token. */
   status?: number;
+  /** That server's load was the cause, so it uses up no retry. */
+  isExcused?: boolean;
 
   constructor(
     kind: ErrorKind,

@@ -21,6 +21,7 @@ import type { Run } from '../run.ts';
 import type { Destination, Destinations } from './destinations.ts';
 import type { RefusedRequest, RepeatRoom } from './limiter/repeat-room.ts';
 import { LONGEST_WINDOW_MS } from './limiter/streak.ts';
+import { isLoginLimited } from './login-pace.ts';
 import type { Stamp } from './pace/stamps.ts';
 import { later, type Ticket, type Waits } from './ticket.ts';
 
@@ -76,12 +77,15 @@ export class Admission {
     return admission === 'wait' ? this.#park(ticket, destination) : undefined;
   }
 
-  /** Tasks that start together share one token request, which is then the probe. Undefined unless there is an outage. */
+  /** Tasks that start together share one token request, which is then the probe. Undefined unless there is an outage or overload. */
   withoutToken(ticket: Ticket, unsent: Unsent, retry: Job['retry']): LaterPermit | DeniedPermit | undefined {
     const login = this.#destinations.openLogin();
     const { breaker } = login.origin;
     if (breaker.note(unsent, retry, breaker.isDeclared, this.#clock.now())) return this.#park(ticket, login);
-    return breaker.isDeclared && !retry.isExact ? { kind: 'denied', cause: unsent.failure } : undefined;
+    const { failure } = unsent;
+    if (retry.isExact) return undefined;
+    if (breaker.isDeclared) return { kind: 'denied', cause: failure };
+    return isLoginLimited(failure) && failure.isExcused ? later({ notBefore: failure.retryAt }) : undefined;
   }
 
   enter(ticket: Ticket, destination: Destination, retry: Job['retry']): Permit | undefined {

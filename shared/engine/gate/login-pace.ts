@@ -1,5 +1,6 @@
 // Paces token requests and logins, which are made before a task reaches the gate. With credentials for each record,
 // there are as many of them as there are requests.
+import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import type { EndLogin } from '../../auth/scheme.ts';
 import type { Clock } from '../../core/ports.ts';
@@ -26,8 +27,8 @@ function kindOf(error: unknown): Answer['kind'] {
 export class LoginPace {
   readonly limiter: Limiter;
   readonly #inTurn = pLimit(1);
-  /** One that is refused again may be locked, which says nothing of the load. */
-  readonly #refused = new Set<string>();
+  /** By account, how many in a row. One that is refused again may be locked, which says nothing of the load. */
+  readonly #refusals = new LRUCache<string, number>({ maxSize: MOST_REFUSED_ACCOUNTS, sizeCalculation: () => 1 });
   /** Tells the login that is next to look again. */
   #look = (): void => {};
 
@@ -46,7 +47,7 @@ export class LoginPace {
     while (!isShut()) {
       const now = clock.now();
       const readyAt = Math.min(this.limiter.readyAt(now), latestAt);
-      if (readyAt <= now) return this.limiter.send(now, this.#refused.has(account));
+      if (readyAt <= now) return this.limiter.send(now, this.#refusals.has(account));
       let cancel = (): void => {};
       await new Promise<void>((resolve) => {
         this.#look = resolve;
@@ -59,11 +60,13 @@ export class LoginPace {
 
   #answer(stamp: Stamp, account: string, error: unknown, now: number): void {
     const kind = kindOf(error);
-    if (kind !== 'refused') this.#refused.delete(account);
-    else if (this.#refused.size < MOST_REFUSED_ACCOUNTS) this.#refused.add(account);
+    const refusals = (this.#refusals.get(account) ?? 0) + 1;
+    if (kind === 'refused') this.#refusals.set(account, refusals);
+    else this.#refusals.delete(account);
     const waitMs = isLoginLimited(error) ? Math.max(0, (error.retryAt ?? 0) - now) : 0;
     // A server that refuses everything is left to the breaker, so the limiter waits for no window.
-    this.limiter.answer(stamp, now, { kind, record: account, waitMs, quotas: [], mostWaitMs: 0 });
+    const isOverload = this.limiter.answer(stamp, now, { kind, record: account, waitMs, quotas: [], mostWaitMs: 0 });
+    if (isLoginLimited(error)) error.isExcused = isOverload && refusals <= this.limiter.mostExcused(now);
     this.#look();
   }
 }

@@ -30,8 +30,8 @@ beforeAll(async () => {
     await runJob({ request, auth }, { secrets, records: numbered(1), sendHop: stubApi(() => token) });
 });
 
-async function logIn(keys: object, headers = {}, options = {}) {
-  const limit = bucket(10, 10);
+async function logIn(keys: object, headers = {}, options = {}, perSecond = 10) {
+  const limit = bucket(perSecond, 10);
   let oldestMs = 0;
   async function answer({ id, url, now, sleep }) {
     const at = url.searchParams.get('at');
@@ -65,6 +65,11 @@ test('a new worker goes on at that pace', async () => {
 test('several lanes find it together', async () => {
   const { logins } = await logIn({ auth: oauth2, concurrency: 256 });
   expect(logins).toBeLessThan(1.5 * RECORDS);
+});
+
+test('their refusals use up no retries', async () => {
+  const { ms } = await logIn({ auth: oauth2, concurrency: 256 }, {}, {}, 2);
+  expect(ms).toBeLessThan(1.5 * 145_000);
 });
 
 test("a login's timestamp is fresh at each of its steps, and the user in its URL makes no other server", async () => {

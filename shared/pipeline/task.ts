@@ -86,6 +86,8 @@ export interface Task {
   /** This page's request isn't idempotent and has been carried out. Only the GET of its result is left. */
   resultLink?: ResultLink<Concealed>;
   cookies?: JarState;
+  /** Its tries so far failed before a request could be made, so the job's own cookies are not among those yet. */
+  lacksOwnCookies?: true;
   scriptState?: ScriptState;
   /** The rules of `when` that the record matched. */
   matched?: number[];
@@ -138,6 +140,8 @@ export const admitted = ({
 /** Nothing has been tried for its record, or its child. */
 export const isFresh = ({ page, retries, excused, polls, resultLink }: Task): boolean =>
   page === 1 && retries === 0 && !excused && !polls && !resultLink;
+
+export const needsOwnCookies = (task: Task): boolean => isFresh(task) || task.lacksOwnCookies === true;
 
 /** The numbers that tell a page from every other of its run, and put it in order. */
 export const placeOf = ({ index, path = [], page }: Task): number[] => [index, ...path, page];

@@ -115,6 +115,19 @@ test('a wrong secret is tried once for all records, and a token server that is d
   expect([retried.kinds, api.requests.length]).toEqual([{}, 1]);
 });
 
+test.each([{}, { batch: { size: 2 } }])(
+  "a record whose token took three tries keeps the job's cookies and its rules, with %j",
+  async (keys) => {
+    const login = await inTurn({ status: 503 }, { status: 503 }, { json: { access_token: 'third-try' } });
+    const api = await inTurn({ status: 503, headers: { 'set-cookie': 'region=us' } }, ok);
+    const auth = { type: 'oauth2', tokenUrl: login.url, clientId: 'app', clientSecret: '{{ secret.client }}' };
+    const job = { request: { url: api.url }, auth, cookies: { send: 'region=eu' }, when: { rules: ['true'] }, ...keys };
+    const { rows } = await runJob({ ...job, retry: { delay: '1m' } }, { secrets });
+    expect(api.requests.map(({ headers }) => headers.cookie)).toEqual(['region=eu', 'region=us']);
+    expect(rows[0].matched).toEqual([0]);
+  },
+);
+
 test('a rotating refresh token survives workers that race, though using one twice would revoke it', async () => {
   const { auth, tokenOf, refreshToken, requests } = await issuer();
   const api = await serve(async ({ headers }) => ((await tokenOf(headers.authorization)) ? ok : { status: 401 }));

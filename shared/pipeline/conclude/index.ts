@@ -9,7 +9,7 @@ import { type Completed, type Conclusion, NO_OUTPUT, type Outcome, outputOf } fr
 import { sampleOf } from '../result.ts';
 import { linkToKeep } from '../result-link.ts';
 import type { Exchange, Skipped, Verdict } from '../stages.ts';
-import type { Task } from '../task.ts';
+import { needsOwnCookies, type Task } from '../task.ts';
 import { accept } from './accept.ts';
 import { acceptSpooled } from './accept-spooled.ts';
 import { fail, leftInDoubt, retriedOutput } from './fail.ts';
@@ -37,7 +37,11 @@ export function skip(job: Job, attempt: Skipped): Completed {
 function again(exchange: Exchange, changes: Partial<Task>, output = NO_OUTPUT): Conclusion {
   const { attempt } = exchange;
   // It failed before it could be made, such as for want of a token.
-  if (!attempt.request) return { kind: 'continued', next: { ...attempt.savedTask, ...changes }, output };
+  if (!attempt.request) {
+    const { savedTask, matched } = attempt;
+    const lacksOwnCookies = needsOwnCookies(savedTask) || undefined;
+    return { kind: 'continued', next: { ...savedTask, matched, lacksOwnCookies, ...changes }, output };
+  }
   const next = {
     ...samePage(attempt),
     listed: undefined,

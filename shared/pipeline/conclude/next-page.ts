@@ -18,6 +18,7 @@ import type { Task } from '../task.ts';
 /** What a task hands on to the next of its record. */
 export const carriedOver = ({ task, jar, since, matched, scripts }: PreparedRequest): Partial<Task> => ({
   cookies: jar.save(),
+  lacksOwnCookies: undefined,
   firstRun: task.firstRun,
   rowVersion: task.rowVersion,
   twins: task.twins,

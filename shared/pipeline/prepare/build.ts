@@ -19,7 +19,7 @@ import { admit, orderKeyOf, recordFor, scopeOf } from '../scope.ts';
 import { RecordScripts } from '../scripts.ts';
 import type { PreparedRequest, Skipped, Subject, Unprepared, Unsent } from '../stages.ts';
 import type { Task } from '../task.ts';
-import { isFresh } from '../task.ts';
+import { isFresh, needsOwnCookies } from '../task.ts';
 import { asksWhen, cutWindows } from '../windows/cut.ts';
 
 /** A child with a rate of its own has slots of its own. */
@@ -127,7 +127,7 @@ export async function build(
     if (task.members) checkSize(built, job.batch?.maxBytes);
     const jar = new Jar(built.accumulate, redactor, now, cookies);
     if (authentication.cookies) jar.share(authentication.cookies);
-    if (isFresh(task) && built.cookieLines.length > 0) await jar.addInput(built);
+    if (built.cookieLines.length > 0 && needsOwnCookies(task)) await jar.addInput(built);
     const request = job.request.idempotencyKey ? await withKey(context, task, scope, built, now) : built;
     const isKeyed = request !== built && !built.idempotent;
     const rate = job.rate && (await rateOf(job, task, scope));

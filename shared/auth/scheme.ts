@@ -8,11 +8,11 @@ import type { Connections } from '../transport/connections.ts';
 import type { StoredCookie } from '../transport/cookie.ts';
 import type { SendHop } from '../transport/send-hop.ts';
 
-/** Takes what the login threw, if anything. */
+/** Ends a turn, with what the login threw, if anything. */
 export type EndLogin = (error?: unknown) => void;
 
-/** Waits for a login's turn at its server's pace, or throws a `LoginPutOff`. `account` tells credentials apart. */
-export type LoginGate = (server: string, account: string) => Promise<EndLogin>;
+/** Waits for a turn at a token server, or throws a `LoginPutOff`. `account` tells credentials apart. A login that `isBegun` goes ahead of new ones. */
+export type LoginGate = (server: string, account: string, isBegun: boolean) => Promise<EndLogin>;
 
 /** What a scheme needs of the run to get a token. */
 export interface AuthContext {

@@ -12,6 +12,7 @@ import type { AuthOf } from './scheme.ts';
 import { tokenScheme } from './tokens/cache.ts';
 import {
   call,
+  type LoginUrl,
   loginJob,
   Refusal,
   renewalOf,
@@ -40,6 +41,7 @@ async function sessionGrant(auth: AuthOf<'session'>, tokenContext: TokenContext)
   let answer: TokenReply = { status: 0, headers: {}, body: null, bytes: Buffer.alloc(0) };
   for (const [step, login] of auth.login.entries()) {
     await secretScope.hold({ session: answer.body, secretNames });
+    if (step > 0) await tokenContext.awaitTurn(login.url);
     const request = await buildRequest(loginJob(context.job, login), scope, requestContext, {});
     const key = await settle(login.idempotencyKey, { scope });
     // A login is never sent again as the same one, so each has a new key.
@@ -74,6 +76,6 @@ async function sessionGrant(auth: AuthOf<'session'>, tokenContext: TokenContext)
 
 export const session = tokenScheme({
   obtain: sessionGrant,
-  urlOf: (auth) => auth.login[0]?.url,
+  urlOf: (auth) => auth.login[0]?.url as LoginUrl,
   placeholder: (auth) => auth.token && header(typeof auth.header === 'string' ? auth.header : 'Authorization', MASK),
 });

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { RecordError } from '../core/errors.ts';
 import { type Json, mapStrings } from '../core/json.ts';
 import { base64RunsIn, inBase64 } from './base64-runs.ts';
-import { isBase64Form } from './secret-pieces.ts';
+import { isBase64Form, withoutBase64Form } from './secret-pieces.ts';
 
 export const MASK = '***';
 
@@ -207,9 +207,12 @@ export class Redactor {
     // Such a form fits only a secret of the same length, so it is kept for base64 that can't be decoded.
     const plain = new Redactor();
     for (const [label, value] of this.#values) if (!isBase64Form(label)) plain.add(label, value);
-    return plain
+    const decoded = plain
       .#conceal(json, this)
       .flatMap((piece) => (typeof piece === 'string' ? this.#conceal(piece, this) : [piece]));
+    // Base64 may have a second piece joined on, which decodes to its secret's bits in a form that is not found.
+    const secretsIn = (each: Concealed): string => labelsIn(each).map(withoutBase64Form).join('\n');
+    return secretsIn(decoded) === secretsIn(pieces) && this.reveal(decoded) === this.reveal(pieces) ? decoded : pieces;
   }
 
   /** `all` conceals what base64 is decoded to. */

@@ -33,6 +33,8 @@ export function base64FormsOf(secret: string): [name: string, text: string][] {
 /** For a label that ends with the name of one of those forms. */
 export const isBase64Form = (label: string): boolean => label.includes(' in base64');
 
+export const withoutBase64Form = (label: string): string => label.replace(/ in base64.*/, '');
+
 /** The forms and parts of a secret that a server may echo by themselves, each with a name for it. */
 export function piecesOf(secret: string): [name: string, text: string][] {
   const url = /^https?:/i.test(secret) ? URL.parse(secret) : undefined;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Redactor } from '../../shared/secrets/redactor.ts';
+import { labelsIn, Redactor } from '../../shared/secrets/redactor.ts';
 import { base64FormsOf } from '../../shared/secrets/secret-pieces.ts';
 import { runJob } from '../engine/run-job.ts';
 import { serve } from '../engine/serve.ts';
@@ -12,6 +12,12 @@ const stateWith = (key: string, offset = 2) => JSON.stringify({ offset, key });
 function redactorWith(value: string) {
   const redactor = new Redactor();
   redactor.add('the token', value);
+  return redactor;
+}
+
+function withForms(secret: string) {
+  const redactor = redactorWith(secret);
+  for (const [name, form] of base64FormsOf(secret)) redactor.add(`the token ${name}`, form);
   return redactor;
 }
 
@@ -39,17 +45,19 @@ test.each([
 test.each([(key) => encoded(stateWith(key)), (key) => encoded(`/next?key=${encodeURIComponent(key)}&page=2`)])(
   'a changed secret takes its place in base64, though its forms in base64 are known too (%#)',
   (cursorOf) => {
-    function withForms(secret: string) {
-      const redactor = redactorWith(secret);
-      for (const [name, form] of base64FormsOf(secret)) redactor.add(`the token ${name}`, form);
-      return redactor;
-    }
     const stored = withForms(token).conceal(JSON.stringify(cursorOf(token)));
     expect(showsToken(JSON.stringify(stored))).toBe(false);
     for (const changed of [`x${token}`, 'plainLettersOnly123'])
       expect(JSON.parse(withForms(changed).reveal(stored))).toBe(cursorOf(changed));
   },
 );
+
+test('a secret is concealed in each of two pieces of base64 that are joined', () => {
+  const key = 'Zr81Qwx9LmTz64AbCdEf';
+  const json = JSON.stringify(`/dl/${encoded(`account=77&key=${key}&a`)}/${encoded(`page=2&key=${key}`)}/2`);
+  const stored = withForms(key).conceal(json);
+  expect([labelsIn(stored).length, withForms(key).reveal(stored)]).toEqual([2, json]);
+});
 
 test('base64 with no secret in it is stored as it is', () => {
   const json = JSON.stringify(encoded(stateWith('nothing to hide')));

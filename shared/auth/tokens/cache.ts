@@ -4,13 +4,13 @@ import { LRUCache } from 'lru-cache';
 import { RecordError } from '../../core/errors.ts';
 import type { Clock, Secrets } from '../../core/ports.ts';
 import { type Scope, scopeAbove } from '../../expression/expression.ts';
-import { expressionsIn, settle } from '../../expression/setting.ts';
-import type { Job } from '../../job/index.ts';
+import { expressionsIn } from '../../expression/setting.ts';
 import type { Header } from '../../request/headers.ts';
 import { LONGEST_WAIT } from '../../response/rate-limit.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import type { AuthInput, AuthScheme } from '../scheme.ts';
-import type { TimedGrant, TokenContext } from './grant.ts';
+import type { LoginUrl, TimedGrant, TokenContext } from './grant.ts';
+import { inTurn } from './turns.ts';
 
 interface Entry {
   pending: Promise<TimedGrant>;
@@ -64,24 +64,13 @@ function entryFor(pending: Promise<TimedGrant>, clock: Clock): Entry {
   return entry;
 }
 
-type UrlSetting = Job['request']['url'] | undefined;
-
 interface TokenSource<Auth> {
   /** `key` is the same for every record that has the same credentials. */
   obtain(auth: Auth, tokenContext: TokenContext, key: string): Promise<TimedGrant>;
   /** The setting that says where its first request goes. */
-  urlOf(auth: Auth): UrlSetting;
+  urlOf(auth: Auth): LoginUrl;
   /** What a dry run shows, since it gets no token. */
   placeholder(auth: Auth): Header | undefined;
-}
-
-/** Empty if the URL is at fault, which the login itself then reports. */
-async function originOf(url: UrlSetting, { requestContext, scope }: TokenContext): Promise<string> {
-  try {
-    return new URL(String(await settle(url, requestContext.secretScope.filling(scope, new Set())))).origin;
-  } catch {
-    return '';
-  }
 }
 
 function cachedEntry<Auth extends object>(
@@ -99,21 +88,9 @@ function cachedEntry<Auth extends object>(
   const key = tls ? authKey + keyOf(tls, scopeAbove(recordScope, job.levelsUp.connection)) : authKey;
   const known = cache.get(key);
   if (known && known.until > clock.now()) return known;
-
-  const newTokenContext = (): TokenContext => ({
-    context,
-    requestContext: context.newRequestContext(),
-    scope: { ...authScope, page: 1, cursor: null, timestamp: Math.floor(clock.now() / 1000) },
-    last: known?.grant,
-  });
-  async function obtain(): Promise<TimedGrant> {
-    // The wait comes first, so that no timestamp, lock or earlier step of a login runs out during it.
-    const end = await context.logins?.(await originOf(source.urlOf(auth), newTokenContext()), key);
-    const grant = source.obtain(auth, newTokenContext(), authKey);
-    if (end) grant.then(() => end(), end);
-    return grant;
-  }
-  const entry = entryFor(obtain(), clock);
+  const given = { context, scope: { ...authScope, page: 1, cursor: null }, last: known?.grant };
+  const obtain = (tokenContext: TokenContext) => source.obtain(auth, tokenContext, authKey);
+  const entry = entryFor(inTurn(given, key, source.urlOf(auth), obtain), clock);
   cache.set(key, entry);
   return entry;
 }

@@ -26,10 +26,14 @@ export interface TimedGrant extends Grant {
   renewAt?: number;
 }
 
+export type LoginUrl = Job['request']['url'];
+
 /** What a token is got with. */
 export interface TokenContext extends AuthInput {
   /** The one that this replaces. */
   last?: TimedGrant;
+  /** Call it before making up each request after the first. */
+  awaitTurn(url: LoginUrl): Promise<void>;
 }
 
 /** A reply may use up the refresh token and still give no access token. */

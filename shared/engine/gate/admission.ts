@@ -81,11 +81,14 @@ export class Admission {
   withoutToken(ticket: Ticket, unsent: Unsent, retry: Job['retry']): LaterPermit | DeniedPermit | undefined {
     const login = this.#destinations.openLogin();
     const { breaker } = login.origin;
-    if (breaker.note(unsent, retry, breaker.isDeclared, this.#clock.now())) return this.#park(ticket, login);
+    const now = this.#clock.now();
+    if (breaker.note(unsent, retry, breaker.isDeclared, now)) return this.#park(ticket, login);
     const { failure } = unsent;
     if (retry.isExact) return undefined;
     if (breaker.isDeclared) return { kind: 'denied', cause: failure };
-    return isLoginLimited(failure) && failure.isExcused ? later({ notBefore: failure.retryAt }) : undefined;
+    if (!isLoginLimited(failure) || !failure.isExcused) return undefined;
+    // A longer wait is left to the job's rules for retries.
+    return (failure.retryAt ?? 0) <= now + retry.outage ? later({ notBefore: failure.retryAt }) : undefined;
   }
 
   enter(ticket: Ticket, destination: Destination, retry: Job['retry']): Permit | undefined {

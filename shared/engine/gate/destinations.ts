@@ -82,7 +82,7 @@ export class Destinations {
   readonly #saved: DestinationsState | undefined;
   readonly #origins = new LRUCache<string, Origin>({ max: MOST_KEPT });
   readonly #destinations = new LRUCache<string, Destination>({ max: MOST_KEPT });
-  readonly #loginPaces = new LRUCache<string, LoginPace>({ max: MOST_SAVED });
+  readonly #loginPaces = new LRUCache<string, LoginPace>({ max: MOST_KEPT });
   readonly #withWork = new Set<Origin>();
   /** The one that was added last. */
   #latest: Destination | undefined;
@@ -250,7 +250,7 @@ export class Destinations {
       const [learned, onlyFor] = [limiter.save(), endpoints.owner];
       if (learned || onlyFor) state.limiters[savedAs(key)] = { ...learned, onlyFor };
     }
-    for (const [name, { limiter }] of this.#loginPaces.entries()) {
+    for (const [name, { limiter }] of [...this.#loginPaces.entries()].slice(0, MOST_SAVED)) {
       const learned = limiter.save();
       if (learned) state.limiters[name] = learned;
     }

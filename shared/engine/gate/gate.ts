@@ -141,10 +141,10 @@ export class LaneGate {
     limiter.hear({ lanes: plan.lanes - (lanesEnded?.() ?? 0), heldUntil }, this.#run.runtime.clock.now());
   }
 
-  async acquireLogin(server: string, account: string): Promise<EndLogin> {
+  async acquireLogin(server: string, account: string, isBegun: boolean): Promise<EndLogin> {
     const pace = this.destinations.loginPaceOf(server);
     if (this.destinations.hasOtherLanes) this.#tellOfOtherLanes(pace.limiter);
-    const end = await pace.acquire(account, this.#run.runtime.clock, () => this.#isShut);
+    const end = await pace.acquire(account, isBegun, this.#run.runtime.clock, () => this.#isShut);
     if (!end) throw new LoginPutOff();
     return end;
   }

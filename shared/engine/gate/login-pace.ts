@@ -27,6 +27,8 @@ function kindOf(error: unknown): Answer['kind'] {
 export class LoginPace {
   readonly limiter: Limiter;
   readonly #inTurn = pLimit(1);
+  /** New logins join that queue one at a time, so that the later steps of others pass them. */
+  readonly #toBegin = pLimit(1);
   /** By account, how many in a row. One that is refused again may be locked, which says nothing of the load. */
   readonly #refusals = new LRUCache<string, number>({ maxSize: MOST_REFUSED_ACCOUNTS, sizeCalculation: () => 1 });
   /** Tells the login that is next to look again. */
@@ -37,14 +39,18 @@ export class LoginPace {
   }
 
   /** Undefined if the lane `isShut` before its turn comes. */
-  async acquire(account: string, clock: Clock, isShut: () => boolean): Promise<EndLogin | undefined> {
-    const stamp = await this.#inTurn(() => this.#awaitPace(account, clock, isShut));
+  async acquire(account: string, isBegun: boolean, clock: Clock, isShut: () => boolean): Promise<EndLogin | undefined> {
+    // Starting again costs more than a short wait, and short leases might never see a login through.
+    const staysUntil = isBegun ? clock.now() + LONGEST_WAIT_MS : -Infinity;
+    const mustLeave = (): boolean => isShut() && clock.now() > staysUntil;
+    const wait = () => this.#inTurn(() => this.#awaitPace(account, clock, mustLeave));
+    const stamp = await (isBegun ? wait() : this.#toBegin(wait));
     return stamp && ((error) => this.#answer(stamp, account, error, clock.now()));
   }
 
-  async #awaitPace(account: string, clock: Clock, isShut: () => boolean): Promise<Stamp | undefined> {
+  async #awaitPace(account: string, clock: Clock, mustLeave: () => boolean): Promise<Stamp | undefined> {
     const latestAt = clock.now() + LONGEST_WAIT_MS;
-    while (!isShut()) {
+    while (!mustLeave()) {
       const now = clock.now();
       const readyAt = Math.min(this.limiter.readyAt(now), latestAt);
       if (readyAt <= now) return this.limiter.send(now, this.#refusals.has(account));

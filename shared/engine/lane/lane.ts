@@ -90,7 +90,7 @@ class Lane {
     this.#busyAt = now;
   }
 
-  readonly acquireLogin: LoginGate = (server, account) => this.#gate.acquireLogin(server, account);
+  readonly acquireLogin: LoginGate = (...given) => this.#gate.acquireLogin(...given);
 
   async work(): Promise<LaneEnd> {
     try {

@@ -9,7 +9,7 @@ import { isNamed } from '../../request/headers.ts';
 import type { HttpRequest } from '../../request/request.ts';
 import { parseUrl } from '../../request/url.ts';
 import { type Concealed, labelsIn } from '../../secrets/redactor.ts';
-import { isBase64Form } from '../../secrets/secret-pieces.ts';
+import { isBase64Form, withoutBase64Form } from '../../secrets/secret-pieces.ts';
 import { contextAt, type TaskContext } from '../context.ts';
 import type { Attempt, PreparedRequest, Skipped, Subject, Unsent } from '../stages.ts';
 import type { Task } from '../task.ts';
@@ -159,9 +159,7 @@ export async function buildChild(
     if (labels.size === 0)
       return readyForEchoes(await build(contextAt(top, task), { ...given, inherited }, requestContext));
 
-    const inRecords = inherited.filter(
-      ({ label }) => labels.has(label) || labels.has(label.replace(/ in base64.*/, '')),
-    );
+    const inRecords = inherited.filter(({ label }) => labels.has(label) || labels.has(withoutBase64Form(label)));
     for (const { label, value } of inRecords) redactor.add(label, value);
     const real = { ...task, record: revealed(record, concealed, inherited), ancestors: ancestorsOf(task, inherited) };
     real.members = members?.map((each) => ({ ...each, record: revealed(each.record, each.concealed, inherited) }));

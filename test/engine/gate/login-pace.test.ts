@@ -32,11 +32,12 @@ beforeAll(async () => {
 
 async function logIn(keys: object, headers = {}, options = {}, perSecond = 10) {
   const limit = bucket(perSecond, 10);
+  // The age of a timestamp, once the pace is known.
   let oldestMs = 0;
   async function answer({ id, url, now, sleep }) {
     const at = url.searchParams.get('at');
-    if (at) oldestMs = Math.max(oldestMs, now - 1000 * Number(at));
-    const isRefused = id === LOGIN && !limit(now, 0, 0);
+    if (at && Number(url.searchParams.get('user')) >= 100) oldestMs = Math.max(oldestMs, now - 1000 * Number(at));
+    const isRefused = id < 0 && !limit(now, 0, 0);
     await sleep(isRefused ? 2 : 100);
     return isRefused ? { status: 429, headers } : token;
   }
@@ -72,9 +73,35 @@ test('their refusals use up no retries', async () => {
   expect(ms).toBeLessThan(1.5 * 145_000);
 });
 
-test("a login's timestamp is fresh at each of its steps, and the user in its URL makes no other server", async () => {
-  const { oldestMs, ms } = await logIn({ auth: session, concurrency: 64 });
-  // A timestamp is rounded down to seconds.
-  expect(oldestMs).toBeLessThan(1500);
-  expect(ms).toBeLessThan(1.25 * 29_000);
+test.each([{}, { invocationMs: 20_000 }])('every step of a login keeps to the pace, with %j', async (options) => {
+  const { oldestMs, ms } = await logIn({ auth: session }, {}, options, 2);
+  expect(oldestMs).toBeLessThan(3000);
+  expect(ms).toBeLessThan(1.25 * 295_000);
+});
+
+test('a record whose second step is always refused fails, and no other does', async () => {
+  const limit = bucket(10, 10);
+  async function answer({ id, url, now, sleep }) {
+    const isLocked = id === SECOND_STEP && url.searchParams.get('user') === '50';
+    const isRefused = isLocked || (id < 0 && !limit(now, 0, 0));
+    await sleep(isRefused ? 2 : 100);
+    return isRefused ? { status: 429 } : token;
+  }
+  const { errors, requests } = await runVirtually({ request, auth: session }, { answer, records: numbered(RECORDS) });
+  expect(errors.map(({ index }) => index)).toEqual([50]);
+  expect(requests.length).toBeLessThan(3 * RECORDS + 100);
+});
+
+test('each of many token servers has its own pace', async () => {
+  const limits = Array.from({ length: 30 }, () => bucket(2, 3));
+  async function answer({ id, url, now, sleep }) {
+    const isRefused = id === LOGIN && !limits[Number(url.host.match(/\d+/))](now, 0, 0);
+    await sleep(isRefused ? 2 : 100);
+    return isRefused ? { status: 429 } : token;
+  }
+  const auth = { ...oauth2, tokenUrl: `https://t{{ record.id % 30 }}.example.com/${LOGIN}` };
+  const job = { request, auth, concurrency: 64, secrets: { key: { hosts: ['*.example.com'] } } };
+  const { summary, requests } = await runVirtually(job, { answer, records: numbered(1500), secrets });
+  expect(summary.records.succeeded).toBe(1500);
+  expect(requests.at(-1)!.at).toBeLessThan(1.5 * 25_000);
 });

@@ -128,6 +128,14 @@ test.each([{}, { batch: { size: 2 } }])(
   },
 );
 
+test('a refused token is not taken up again after its renewal has failed once', async () => {
+  const login = await inTurn({ json: { access_token: 'refused' } }, { status: 503 }, { json: { access_token: 'new' } });
+  const api = await inTurn({ status: 401 }, ok);
+  const auth = { type: 'oauth2', grant: 'refreshToken', tokenUrl: login.url, refreshToken: '{{ secret.client }}' };
+  await runJob({ request: { url: api.url }, auth, retry: { delay: '1m' } }, { secrets });
+  expect(api.requests.map(({ headers }) => headers.authorization)).toEqual(['Bearer refused', 'Bearer new']);
+});
+
 test('a rotating refresh token survives workers that race, though using one twice would revoke it', async () => {
   const { auth, tokenOf, refreshToken, requests } = await issuer();
   const api = await serve(async ({ headers }) => ((await tokenOf(headers.authorization)) ? ok : { status: 401 }));

@@ -14,7 +14,8 @@ import { inTurn } from './turns.ts';
 
 interface Entry {
   pending: Promise<TimedGrant>;
-  grant?: TimedGrant;
+  /** The latest that was got, which is an earlier entry's until this one succeeds. */
+  grant: TimedGrant | undefined;
   /** When to get another. */
   until: number;
 }
@@ -53,8 +54,8 @@ function rememberUntil(error: unknown, now: number): number {
   return error instanceof RecordError && error.kind === 'auth' ? now + REMEMBER_REFUSAL_MS : 0;
 }
 
-function entryFor(pending: Promise<TimedGrant>, clock: Clock): Entry {
-  const entry: Entry = { pending, until: Number.POSITIVE_INFINITY };
+function entryFor(pending: Promise<TimedGrant>, last: TimedGrant | undefined, clock: Clock): Entry {
+  const entry: Entry = { pending, grant: last, until: Number.POSITIVE_INFINITY };
   pending.then(
     (grant) => Object.assign(entry, { grant, until: grant.renewAt ?? entry.until }),
     (error) => {
@@ -90,7 +91,7 @@ function cachedEntry<Auth extends object>(
   if (known && known.until > clock.now()) return known;
   const given = { context, scope: { ...authScope, page: 1, cursor: null }, last: known?.grant };
   const obtain = (tokenContext: TokenContext) => source.obtain(auth, tokenContext, authKey);
-  const entry = entryFor(inTurn(given, key, source.urlOf(auth), obtain), clock);
+  const entry = entryFor(inTurn(given, key, source.urlOf(auth), obtain), given.last, clock);
   cache.set(key, entry);
   return entry;
 }

@@ -40,3 +40,5 @@ export const jobAt = (top: Job, { ancestors }: { ancestors?: unknown[] }): Job =
   ancestors?.reduce<Job>((job) => job.then as Job, top) ?? top;
 
 export const hasRate = (top: Job): boolean => chainOf(top).some(({ rate }) => rate);
+
+export const hasPoll = (top: Job): boolean => chainOf(top).some(({ poll }) => poll);

@@ -21,7 +21,7 @@ import type { Run } from '../run.ts';
 import type { Destination, Destinations } from './destinations.ts';
 import type { RefusedRequest, RepeatRoom } from './limiter/repeat-room.ts';
 import { LONGEST_WINDOW_MS } from './limiter/streak.ts';
-import { isLoginLimited } from './login-pace.ts';
+import { isLoginLimitOverBy } from './login-pace.ts';
 import type { Stamp } from './pace/stamps.ts';
 import { later, type Ticket, type Waits } from './ticket.ts';
 
@@ -86,9 +86,8 @@ export class Admission {
     const { failure } = unsent;
     if (retry.isExact) return undefined;
     if (breaker.isDeclared) return { kind: 'denied', cause: failure };
-    if (!isLoginLimited(failure) || !failure.isExcused) return undefined;
-    // A longer wait is left to the job's rules for retries.
-    return (failure.retryAt ?? 0) <= now + retry.outage ? later({ notBefore: failure.retryAt }) : undefined;
+    if (!isLoginLimitOverBy(failure, now + retry.outage) || !failure.isExcused) return undefined;
+    return later({ notBefore: failure.retryAt });
   }
 
   enter(ticket: Ticket, destination: Destination, retry: Job['retry']): Permit | undefined {

@@ -7,7 +7,7 @@ import { type Exchange, isSuccess } from '../../pipeline/stages.ts';
 import { askedWait } from '../../response/rate-limit.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import { NEVER } from '../lane/waker.ts';
-import { isLoginLimited } from './login-pace.ts';
+import { isLoginLimitOverBy } from './login-pace.ts';
 
 /** So many different records must fail in a row. Fewer are left to their own retries. */
 const RECORDS_IN_A_ROW = 8;
@@ -28,9 +28,9 @@ function statusOf(exchange: Exchange): number | undefined {
   return isLost && isSuccess(reply.status) ? undefined : reply.status;
 }
 
-/** No lower pace helps the records that wait for one token. A wait that ends after `latestAt` is left to their retries. */
+/** No lower pace helps the records that wait for one token. */
 const isLoginBarred = ({ reply, failure }: Exchange, latestAt: number): boolean =>
-  !reply && isLoginLimited(failure) && (failure.retryAt ?? 0) <= latestAt;
+  !reply && isLoginLimitOverBy(failure, latestAt);
 
 /** How long one record's retries take, apart from the requests themselves. */
 function usualWaitMs({ max, delay, factor, maxDelay }: Job['retry']): number {

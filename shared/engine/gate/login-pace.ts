@@ -15,13 +15,12 @@ const MOST_REFUSED_ACCOUNTS = 10_000;
 const LONGEST_WAIT_MS = 2 * SECOND;
 
 /** The token server is up, and says "not now". */
-export const isLoginLimited = (error: unknown): error is HttpFailure =>
+const isLoginLimited = (error: unknown): error is HttpFailure =>
   error instanceof HttpFailure && error.isNetwork && (error.status ?? 500) < 500;
 
-function kindOf(error: unknown): Answer['kind'] {
-  if (isLoginLimited(error)) return 'refused';
-  return error instanceof HttpFailure && error.isNetwork ? 'down' : 'accepted';
-}
+/** A wait that ends after `latestAt` is left to the job's rules for retries. */
+export const isLoginLimitOverBy = (error: unknown, latestAt: number): error is HttpFailure =>
+  isLoginLimited(error) && (error.retryAt ?? 0) <= latestAt;
 
 /** That of one token server. */
 export class LoginPace {
@@ -65,14 +64,18 @@ export class LoginPace {
   }
 
   #answer(stamp: Stamp, account: string, error: unknown, now: number): void {
-    const kind = kindOf(error);
-    const refusals = (this.#refusals.get(account) ?? 0) + 1;
-    if (kind === 'refused') this.#refusals.set(account, refusals);
-    else this.#refusals.delete(account);
-    const waitMs = isLoginLimited(error) ? Math.max(0, (error.retryAt ?? 0) - now) : 0;
     // A server that refuses everything is left to the breaker, so the limiter waits for no window.
-    const isOverload = this.limiter.answer(stamp, now, { kind, record: account, waitMs, quotas: [], mostWaitMs: 0 });
-    if (isLoginLimited(error)) error.isExcused = isOverload && refusals <= this.limiter.mostExcused(now);
+    const answer = (kind: Answer['kind'], waitMs = 0): boolean =>
+      this.limiter.answer(stamp, now, { kind, record: account, waitMs, quotas: [], mostWaitMs: 0 });
+    if (isLoginLimited(error)) {
+      const refusals = (this.#refusals.get(account) ?? 0) + 1;
+      this.#refusals.set(account, refusals);
+      const isOverload = answer('refused', Math.max(0, (error.retryAt ?? 0) - now));
+      error.isExcused = isOverload && refusals <= this.limiter.mostExcused(now);
+    } else {
+      this.#refusals.delete(account);
+      answer(error instanceof HttpFailure && error.isNetwork ? 'down' : 'accepted');
+    }
     this.#look();
   }
 }

@@ -2,7 +2,7 @@
 
 import type { LoginGate } from '../../auth/scheme.ts';
 import { MINUTE } from '../../core/units.ts';
-import { chainOf, hasRate } from '../../job/chain.ts';
+import { hasPoll, hasRate } from '../../job/chain.ts';
 import { membersOf } from '../../pipeline/batch/members.ts';
 import { BodyFiles } from '../../pipeline/body-files.ts';
 import { unfinishedOutcome } from '../../pipeline/conclude/fail.ts';
@@ -76,7 +76,7 @@ class Lane {
       Math.floor((job.concurrency + plan.lanes - 1 - lane) / plan.lanes),
     );
     this.#isPaced = hasRate(job);
-    this.#polls = chainOf(job).some(({ poll }) => poll);
+    this.#polls = hasPoll(job);
     this.#journal = new Journal(run, lane, plan.total, state);
     this.#waker = new Waker(runtime);
     this.#shared = shared;

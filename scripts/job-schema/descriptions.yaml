@@ -162,7 +162,7 @@ paging.combine: "Gives one row for each record: the list of its rows."
 pagingModels: Paging types of your own, each with the keys of `paging`, or the path of a file of them.
 
 retry: When to try again, and how long to wait. `false` never does.
-retry.on: By default 408, 429, 500, 502-504 and `network`; for a request that isn't idempotent, only 429 and a failure to connect.
+retry.on: By default 408, 429, 500, 502-504, 520-524, 529, 530 and `network`; for a request that isn't idempotent, only 429 and a failure to connect.
 retry.if: Also retries when this is true.
 retry.script: JavaScript that asks for a retry by setting `request.retry`.
 retry.script.python: The script in Python, in place of JavaScript.

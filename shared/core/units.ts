@@ -6,4 +6,8 @@ export const DAY = 24 * HOUR;
 
 export const MIB = 2 ** 20;
 
-export const timeOfDay = (epochMs: number): string => `${new Date(epochMs).toISOString().slice(11, 19)} UTC`;
+/** With its date, if it is so far off that the time alone would mislead. */
+export function shownTime(epochMs: number, now: number): string {
+  const text = new Date(epochMs).toISOString().slice(0, 19).replace('T', ' ');
+  return `${epochMs - now > DAY / 2 ? text : text.slice(11)} UTC`;
+}

@@ -92,10 +92,11 @@ export async function fetchEarly(task: Task, top: TaskContext, gate: SendGate): 
   const exchange = await send(context, prepared, permit);
   if (exchange.failure?.kind === 'stopped') return { request: requestOf(exchange) };
   const { status = 0, headers = {} } = exchange.reply ?? {};
-  const isLimited = isRateLimited(status, headers);
+  const now = context.clock.now();
+  const isLimited = isRateLimited(status, headers, now);
   const isExcused = permit.release(exchange, {
     isRateLimited: isLimited,
-    waitMs: isLimited ? askedWait(status, headers, context.clock.now()) : 0,
+    waitMs: isLimited ? askedWait(status, headers, now) : 0,
     isRetried: isRetryable(context.job.retry, exchange),
   });
   // Asking early is our own doing, so the page doesn't pay for a refusal, or for a token that has since been renewed.

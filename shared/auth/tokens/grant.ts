@@ -67,7 +67,7 @@ export class Refusal extends HttpFailure {
     const isNetwork =
       status === 408 ||
       status >= 500 ||
-      isRateLimited(status, headers, body) ||
+      isRateLimited(status, headers, now, body) ||
       TEMPORARY_ERROR.test(reportedError(body) ?? '');
     super('auth', message, { isNetwork });
     this.status = status;

@@ -14,7 +14,8 @@ import type {
   Unsent,
 } from '../../pipeline/stages.ts';
 import { placeOf, type Task } from '../../pipeline/task.ts';
-import { quotasIn } from '../../response/rate-limit.ts';
+import { LONGEST_WAIT } from '../../response/named-wait.ts';
+import { quotasIn } from '../../response/quota-headers.ts';
 import { NEVER } from '../lane/waker.ts';
 import { LONGEST_IDLE_MS } from '../lease/lease.ts';
 import type { Run } from '../run.ts';
@@ -208,10 +209,11 @@ export class Admission {
     if (isRefused) endpoints.noteRefusal(stamp, record);
     if (isRefused || hasFailed) endpoints.noteFailure(stamp, record);
     else endpoints.noteAccepted(stamp, reply, quotas);
-    // An outage's 503s say nothing of the load that the API takes when it is up.
+    // An outage's 503s say nothing of the load that the API takes when it is up, nor does a refusal that no run waits out.
     const failure = isProbe ? 'down' : isRefused ? 'refused' : 'failed';
+    const refusal = waitMs < LONGEST_WAIT ? 'refused' : 'down';
     const isOverload = limiter.answer(stamp, now, {
-      kind: isRateLimited ? 'refused' : hasFailed ? failure : 'accepted',
+      kind: isRateLimited ? refusal : hasFailed ? failure : 'accepted',
       record,
       waitMs,
       hasTimedOut: exchange.failure?.kind === 'timeout',

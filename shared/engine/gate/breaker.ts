@@ -3,6 +3,8 @@
 import { type ErrorKind, RecordError } from '../../core/errors.ts';
 import { SECOND } from '../../core/units.ts';
 import type { Job } from '../../job/index.ts';
+import { hasStatus } from '../../job/schema/quantities.ts';
+import { UNAVAILABLE } from '../../pipeline/classify/retry-policy.ts';
 import { type Exchange, isSuccess } from '../../pipeline/stages.ts';
 import { askedWait } from '../../response/rate-limit.ts';
 import { HttpFailure } from '../../transport/failure.ts';
@@ -118,7 +120,7 @@ export class Breaker {
     const status = statusOf(exchange);
     const lost = failure instanceof HttpFailure && failure.isNetwork ? failure : undefined;
     if (status) state.hasAnswered = true;
-    const isDown = status ? (status >= 502 && status <= 504) || isLoginBarred(exchange, now + retry.outage) : lost;
+    const isDown = status ? hasStatus(UNAVAILABLE, status) || isLoginBarred(exchange, now + retry.outage) : lost;
     if (!isDown) {
       if (status) this.noteUp(sentAt);
       return false;

@@ -3,7 +3,7 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Ledger } from '../../core/ports.ts';
-import { timeOfDay } from '../../core/units.ts';
+import { shownTime } from '../../core/units.ts';
 import type { PreparedRequest } from '../../pipeline/stages.ts';
 import type { Redactor } from '../../secrets/redactor.ts';
 import { Breaker, type BreakerState } from './breaker.ts';
@@ -236,7 +236,7 @@ export class Destinations {
     for (const { origin, limiter, heldUntil = 0 } of this.#recent()) {
       const host = origin.shown;
       if (origin.breaker.isDeclared) return `waiting out an outage of ${host}`;
-      const limit = heldUntil > now ? `asked for a wait until ${timeOfDay(heldUntil)}` : limiter.describe(now);
+      const limit = heldUntil > now ? `asked for a wait until ${shownTime(heldUntil, now)}` : limiter.describe(now);
       if (limit) return `${host} ${limit}`;
     }
     return undefined;

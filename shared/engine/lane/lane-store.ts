@@ -26,9 +26,9 @@ export interface LaneStore {
 const MOST_REFUSED_LOGINS = 16;
 export const LOGIN_REFUSED = `the login was refused for ${MOST_REFUSED_LOGINS} records in a row, and more tries could lock the account. Check auth and its credentials.`;
 
-/** A server that is busy or down may not have looked at the login. */
+/** A server that is busy or down may not have looked at the login, and a 403 may be a lock-out. */
 const isPastLogin = (status: number | undefined): boolean =>
-  status !== undefined && status < 500 && status !== 401 && status !== 408 && status !== 429;
+  status !== undefined && status < 500 && ![401, 403, 408, 429].includes(status);
 
 /** Counts the records whose login was refused, until one is accepted. */
 export function noteLogin(top: Job, state: LaneState, task: Task, outcome: Completed): void {
@@ -36,8 +36,11 @@ export function noteLogin(top: Job, state: LaneState, task: Task, outcome: Compl
   const count = state.refusedLogins?.[depth] ?? 0;
   if (count < 0 || (jobAt(top, task).auth.type === 'none' && top.secretNames.length === 0)) return;
   const status = outcome.request?.status;
+  // After a few wrong passwords, GitHub and Jira go from 401 to 403.
+  const isLockedOut = status === 403 && count > 0;
   const isRefused =
-    outcome.kind === 'failed' && (status === 401 || (outcome.error.kind === 'auth' && !outcome.error.retryable));
+    outcome.kind === 'failed' &&
+    (status === 401 || isLockedOut || (outcome.error.kind === 'auth' && !outcome.error.retryable));
   const isAccepted = !isRefused && isPastLogin(status) && !(outcome.kind === 'continued' && outcome.next.renewed);
   if (!isRefused && !isAccepted) return;
   state.refusedLogins = Object.assign([], state.refusedLogins, { [depth]: isRefused ? count + 1 : -1 });

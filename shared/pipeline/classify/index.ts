@@ -6,7 +6,8 @@ import { truthOf } from '../../expression/condition.ts';
 import type { Scope } from '../../expression/expression.ts';
 import type { Job } from '../../job/index.ts';
 import { type MissingPage, missingPage } from '../../paging/missing-page.ts';
-import { askedWait, isRateLimited, LONGEST_WAIT } from '../../response/rate-limit.ts';
+import { LONGEST_WAIT } from '../../response/named-wait.ts';
+import { askedWait, isRateLimited } from '../../response/rate-limit.ts';
 import type { TaskContext } from '../context.ts';
 import { reportOf, resultOf, scopeAfter } from '../result.ts';
 import type { RunFacts } from '../scope.ts';
@@ -58,8 +59,13 @@ function missingPageIn(
 }
 
 /** GraphQL may refuse a part of a request, and a mutation that has begun must not be sent again. */
-function saysRateLimit({ response }: Job, { reply, attempt: { request } }: Exchange, body: Json | undefined): boolean {
-  if (!reply || !isRateLimited(reply.status, reply.headers, body, response.items)) return false;
+function saysRateLimit(
+  { response }: Job,
+  { reply, attempt: { request } }: Exchange,
+  now: number,
+  body: Json | undefined,
+): boolean {
+  if (!reply || !isRateLimited(reply.status, reply.headers, now, body, response.items)) return false;
   if (reply.status >= 400 || request?.idempotent === true) return true;
   return Object.values(Object(body).data ?? {}).every((part) => part === null);
 }
@@ -184,7 +190,7 @@ export async function classify(context: TaskContext, exchange: Exchange, release
   const hasNewerSecrets =
     mayHaveOldSecrets(exchange) && attempt.kind === 'prepared' && (await attempt.secretScope.hasNewerSecrets());
   const reading = exchange.kind === 'answered' ? await read(job, exchange) : {};
-  const isRateLimited = saysRateLimit(job, exchange, reading.decoded?.body);
+  const isRateLimited = saysRateLimit(job, exchange, now, reading.decoded?.body);
   try {
     const evidence = evidenceOf(context, exchange, reading, isRateLimited, now);
     const { scope, fault, missing, isTransient } = evidence;

@@ -5,7 +5,13 @@ import { hasStatus, type StatusRange } from '../../job/schema/quantities.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import type { Exchange } from '../stages.ts';
 
-const TRANSIENT: StatusRange[] = [[408, 408], [429, 429], [500, 500], [502, 504], 'network'];
+/** The server is down or overloaded. Cloudflare and some APIs say so by statuses of their own. */
+export const UNAVAILABLE: StatusRange[] = [
+  [502, 504],
+  [520, 524],
+  [529, 530],
+];
+const TRANSIENT: StatusRange[] = [[408, 408], [429, 429], [500, 500], ...UNAVAILABLE, 'network'];
 
 /** A request that isn't idempotent may have taken effect, and we have no answer that says so. */
 export function isInDoubt({ kind, attempt: { request }, failure, resultLink }: Exchange): boolean {

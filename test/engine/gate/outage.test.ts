@@ -32,6 +32,7 @@ const hangUp = () => new HttpFailure('network', 'It closed the connection.', { s
 
 test.each([
   ['502s', { status: 502 }],
+  ["Cloudflare's 521s", { status: 521 }],
   ['bodies that break', { breaksWith: hangUp() }],
 ])('records wait out an outage of %s that is longer than their retries', async (_, failure) => {
   let downUntil = 0;
@@ -93,7 +94,16 @@ test('a login that is refused again and again stops the run, unless it has been 
   expect(choosy.summary.records).toMatchObject({ failed: 199, unfinished: 0 });
 });
 
-test.each([429, 502])('a %i does not show that a login was accepted', async (status) => {
+test('403s count as refused logins only after a 401', async () => {
+  const job = each({ auth: { type: 'basic', username: 'ada', password: '{{ secret.password }}' } });
+  const options = { records: numbered(200), secrets: { password: 'wrongPassword1' } };
+  const lockedOut = await runAgainst(({ n }) => ({ status: n < 3 ? 401 : 403 }), job, options);
+  expect(lockedOut.summary.error?.message).toContain('lock the account');
+  const forbidden = await runAgainst(({ id }) => (id < 100 ? { status: 403 } : ok), job, options);
+  expect(forbidden.summary.records).toMatchObject({ failed: 100, succeeded: 100 });
+});
+
+test.each([403, 429, 502])('a %i does not show that a login was accepted', async (status) => {
   const job = each({ auth: { type: 'basic', username: 'ada', password: '{{ secret.password }}' } });
   const options = { records: numbered(200), secrets: { password: 'wrongPassword1' } };
   const { summary } = await runAgainst(({ n }) => ({ status: n === 0 ? status : 401 }), job, options);

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
-import { askedWait, quotasIn } from '../../../shared/response/rate-limit.ts';
-import { type Api, bucket, runModel } from '../pace-model.ts';
+import { shownTime } from '../../../shared/core/units.ts';
+import { quotasIn } from '../../../shared/response/quota-headers.ts';
+import { askedWait, isRateLimited } from '../../../shared/response/rate-limit.ts';
+import { type Api, atOnce, bucket, fixedWindow, runModel } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
 import { numbered, runVirtually } from './virtual-run.ts';
 
@@ -9,7 +11,9 @@ const dateAt = (ms: number) => new Date(NOW + ms).toUTCString();
 
 test.each([
   [{ 'x-hubspot-ratelimit-remaining': '7', 'x-hubspot-ratelimit-interval-milliseconds': '10000' }, 10_000],
+  [{ 'x-rate-limit-api-token-remaining': '7', 'x-rate-limit-api-token-interval-ms': '10000' }, 10_000],
   [{ 'x-ratelimit-remaining-minute': '7' }, 60_000],
+  [{ 'x-minlimit-remaining': '7' }, 60_000],
   [{ 'x-rate-limit-remaining': '7', 'x-rate-limit-interval': '2s' }, 2000],
   [{ ratelimit: '"a";r=7', 'ratelimit-policy': '"a";q=10;w=5' }, 5000],
   [{ 'ratelimit-remaining': '7', 'ratelimit-limit': '10, 10;w=5' }, 5000],
@@ -18,6 +22,20 @@ test.each([
   [{ 'x-ratelimit-remaining-minute': '7', 'ratelimit-remaining': '7', 'ratelimit-reset': '3' }, undefined],
 ])('%j gives a window of %s ms', (headers, windowMs) => {
   expect(quotasIn(headers, NOW)[0]).toEqual({ remaining: 7, windowMs });
+});
+
+test.each([
+  { 'x-rate-limit-requests-left': '7', 'x-rate-limit-time-reset-ms': '5000' },
+  { 'zendesk-ratelimit-tickets-index': 'total=100; remaining=7; resets=5' },
+  { 'x-ratelimit-remaining': '7, 1900', 'x-ratelimit-reset': '5, 86400' },
+  {
+    'x-ratelimit-remaining': '7',
+    'x-ratelimit-reset': 'Sun Jan 06 2030 13:00:05 GMT+0100 (Central European Standard Time)',
+  },
+  { 'x-ratelimit-remaining': '7', 'x-ratelimit-reset': 'Sun, 06 Jan 2030 07:00:05 EST' },
+  { 'x-ratelimit-remaining': '7', 'x-ratelimit-reset': '2030-01-06 12:00:05' },
+])('%j leaves 7 requests for 5 s', (headers) => {
+  expect(quotasIn(headers, NOW)[0]).toEqual({ remaining: 7, resetMs: 5000 });
 });
 
 test("Shopify's bucket is a quota", () => {
@@ -103,4 +121,82 @@ test('a long wait that a 429 names is given as the reason from its start to its 
   await runVirtually(job, { answer, records: numbered(800), onProgress: (progress) => (pace = progress.pace) });
   const reason = expect.stringMatching(/^api.example.com asked for a wait until \d\d:\d\d:\d\d UTC$/);
   expect([...shownDuringWait, pace]).toEqual([reason, reason, undefined]);
+});
+
+const told = (limit: number, remaining: number, reset?: number) => ({
+  'x-ratelimit-limit': String(limit),
+  'x-ratelimit-remaining': String(remaining),
+  ...(reset !== undefined && { 'x-ratelimit-reset': String(reset) }),
+});
+
+test.each([
+  ['so many at once', () => atOnce(10), {}, told(10, 0, 1)],
+  ['so many at once, beside a large quota', () => atOnce(10), told(9000, 8000, 3000), told(10, 0, 1)],
+  ['so many at once, with a reset that is a guess', () => atOnce(10), told(9000, 8000, 3000), told(0, 0, 40)],
+  ['a bucket', () => bucket(100, 10), {}, told(100, 0, 1)],
+  ['a window whose count has no reset', () => fixedWindow(100, 1000), told(100, 5), told(100, 0, 1)],
+])('a limit is found that only its refusals tell of: %s', async (_, api, accepted, refused) => {
+  const headersOf = (isAccepted: boolean) => (isAccepted ? accepted : refused);
+  const { ms, failed, shareRefused } = await runAgainst({ api: api(), records: 3000, concurrency: 64, headersOf });
+  expect(failed).toBe(0);
+  expect(shareRefused).toBeLessThan(0.1);
+  expect(ms).toBeLessThan(1.25 * 30_000);
+});
+
+test.each([
+  ['no size', told(-1, 0, 0)],
+  ['a reset that is long past', told(100, 0, 1_600_000_000)],
+  ['a reset that no run would wait for', told(100, 0, 20 * 86_400)],
+])('a count of 0 with %s holds nothing back', async (_, headers) => {
+  const { ms } = await runAgainst({ api: () => true, records: 160, concurrency: 16, headersOf: () => headers });
+  expect(ms).toBeLessThan(1250);
+});
+
+test('records fail at once when a quota is used up for weeks', async () => {
+  let left = 50;
+  const headersOf = () => told(1000, Math.max(0, left), 20 * 86_400);
+  const { failed, endMs } = await runAgainst({ api: () => left-- > 0, records: 150, concurrency: 16, headersOf });
+  expect(failed).toBe(100);
+  expect(endMs).toBeLessThan(2000);
+});
+
+test('a count that is rounded to thousands is not taken to cost a thousand a request', async () => {
+  let tokens = 16_000;
+  const headersOf = () => told(16_000, Math.round(--tokens / 1000) * 1000, 60);
+  const { ms } = await runAgainst({ api: () => true, records: 12_800, concurrency: 64, headersOf });
+  expect(ms).toBeLessThan(1.25 * 20_000);
+});
+
+test.each([60, 200])('a reset that says when a bucket is full is not waited for, with %d records', async (records) => {
+  let [tokens, at] = [50, 0];
+  function api(now: number) {
+    [tokens, at] = [Math.min(50, tokens + (now - at) / 1000), now];
+    return tokens >= 1 && tokens-- > 0;
+  }
+  const headersOf = (_, now: number) => told(50, Math.floor(tokens), Math.ceil(now / 1000 + 50 - tokens));
+  const { ms, shareRefused } = await runAgainst({ api, records, concurrency: 16, headersOf });
+  expect(shareRefused).toBe(0);
+  expect(ms).toBeLessThan(1.25 * 1000 * (records - 50));
+});
+
+test.each([
+  [403, { ...told(1000, 950, 3000), 'retry-after': '3000' }, false, 0],
+  [500, { ...told(1000, 950, 3000), 'retry-after': '2999' }, false, 0],
+  [403, { ...told(1000, 950), 'retry-after': '0' }, false, 0],
+  [403, { ...told(1000, 950, 3000), 'retry-after': '60' }, true, 60_000],
+  [403, { ...told(1000, 0, 3000), 'retry-after': '3000' }, true, 3_000_000],
+  [429, { ...told(1000, 950, 3000), 'retry-after': '3000' }, true, 3_000_000],
+])('a Retry-After that only repeats the reset asks for nothing: %d %j', (status, headers, isLimited, waitMs) => {
+  expect([isRateLimited(status, headers, NOW), askedWait(status, headers, NOW)]).toEqual([isLimited, waitMs]);
+});
+
+test("AWS's XML says that a rate limit was passed", () => {
+  expect(isRateLimited(400, {}, NOW, '<Error><Code>Throttling</Code></Error>')).toBe(true);
+});
+
+test('a wait until another day is shown with its date', () => {
+  expect([shownTime(NOW + 5000, NOW), shownTime(NOW + 86_400_000, NOW)]).toEqual([
+    '12:00:05 UTC',
+    '2030-01-07 12:00:00 UTC',
+  ]);
 });

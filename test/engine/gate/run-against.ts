@@ -10,6 +10,8 @@ export interface Load {
   latencyMs?: number;
   /** What a refusal is answered with. */
   refusal?: { status?: number; headers?: Record<string, string>; json?: object; breaksWith?: Error };
+  /** In place of the refusal's own. `now` is the time of day at which the request arrived. */
+  headersOf?(isAccepted: boolean, now: number): Record<string, string>;
   /** More keys for the job. */
   keys?: object;
   /** How long a refusal takes. */
@@ -30,10 +32,11 @@ export async function runAgainst(load: Load) {
     await sleep(lagMs);
     const at = now + lagMs - firstAt;
     const isAccepted = api(at, at + ms, id);
+    const told = load.headersOf && { headers: load.headersOf(isAccepted, now + lagMs) };
     await sleep(isAccepted ? ms : (load.refusalMs ?? 1));
     if (isAccepted) lastAt = Math.max(lastAt, at + ms);
     else refused++;
-    return isAccepted ? { status: 200 } : refusal;
+    return { ...(isAccepted ? { status: 200 } : refusal), ...told };
   }
   const job = { request: { url: 'https://api.example.com/{{ record.id }}' }, concurrency, output: { row: 'status' } };
   const queueMs = () => between(0, 400);

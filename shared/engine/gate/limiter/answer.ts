@@ -1,10 +1,10 @@
-import type { Quota } from '../../../response/rate-limit.ts';
+import type { Quota } from '../../../response/quota-headers.ts';
 
 /** What a limiter is told of a request that has ended. */
 export interface Answer {
   /**
    * refused: a 429 (or what means one) or a 503. failed: no response, a 500, 502 or above, or whatever else the job retries,
-   * which may come of load. down: a probe's failure in an outage, which says nothing of load.
+   * which may come of load. down: a probe's failure in an outage, or a refusal for days, which say nothing of load.
    */
   kind: 'accepted' | 'refused' | 'failed' | 'down';
   /** Tells records (and children) apart. Not read for a first try that is accepted. */

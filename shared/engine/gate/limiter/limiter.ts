@@ -194,7 +194,7 @@ export class Limiter {
     const cause = kind === 'refused' ? this.#blame.refuse({ ...stamp, record, waitMs }, now, isSlowed) : undefined;
     if (kind === 'accepted' || cause === 'load') this.#end(stamp, now);
     else this.cancel(stamp);
-    this.#quotas.hear(answer.quotas, stamp.sentAt, now);
+    this.#quotas.hear(answer, stamp.sentAt, now, this.inFlight);
     if (kind === 'accepted') {
       this.#blame.accept(record, stamp);
       this.#window.accept(stamp, now);

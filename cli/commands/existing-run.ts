@@ -1,4 +1,6 @@
 // `rerun`, `status` and `stop`, for a run in a local folder.
+import { existsSync } from 'node:fs';
+import { layoutOf } from '../../shared/adapters/fs/layout.ts';
 import { readSummary } from '../../shared/adapters/fs/run-folder/identity.ts';
 import { loadFile } from '../../shared/job/load.ts';
 import { type RerunChoices, rerunSpec } from '../../shared/runner/rerun.ts';
@@ -37,7 +39,16 @@ export async function status(run: string, { json }: { json?: boolean }): Promise
 
 export async function stop(run: string): Promise<void> {
   const stopRun = holdsStreams(run) ? stopStreams : stopLocally;
-  const { summary, hadEnded } = await stopRun(run, () => say('Waiting for the run to stop and write its output.'));
+  let hasWaited = false;
+  const stopped = await stopRun(run, () => {
+    hasWaited = true;
+    say('Waiting for the run to stop and write its output.');
+  }).catch((error) => {
+    // A run that prints its rows removes its temporary folder as it ends.
+    if (!hasWaited || existsSync(layoutOf(run).identity)) throw error;
+  });
+  if (!stopped) return say('The run has ended, and its folder is gone.');
+  const { summary, hadEnded } = stopped;
   if (hadEnded) say('The run had already ended.');
   else if (summary.error) say(summary.error.message);
   say(`${summaryLine(summary)} Output is in ${run}`);

@@ -53,6 +53,9 @@ export interface Learned {
   added?: number;
   /** While paging goes back for items that slid past. */
   rewind?: { known: string; needsKnownItem: boolean };
+  /** After a large rise of the total: paging looks for the items of `tail`, and so many more pages may bring nothing new. */
+  isSearching?: true;
+  pagesPushed?: number;
 }
 
 /** How a script has changed the job's request, from its first page until now. */

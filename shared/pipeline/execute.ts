@@ -1,7 +1,7 @@
 // The whole life of one request. Each stage takes the read-only value of the one before it: see `stages.ts`.
 
 import { once } from '../core/once.ts';
-import { askedWait, isRateLimited } from '../response/rate-limit.ts';
+import { askedWait, isRateLimited } from '../response/rate-limit/index.ts';
 import { concludeBatch } from './batch/conclude.ts';
 import { cutToFit, mustBeCut } from './batch/fit.ts';
 import { classify, denied } from './classify/index.ts';
@@ -81,6 +81,12 @@ export interface EarlyPage {
   readonly wasTooMany?: boolean;
 }
 
+/** APIs turn away a request too many with all kinds of 4xx. These statuses say something else, or are retried. */
+const NOT_OF_CROWDING = [401, 404, 408, 410];
+
+export const mayComeOfCrowding = (status = 0): boolean =>
+  status >= 400 && status < 500 && !NOT_OF_CROWDING.includes(status);
+
 /** `execute` as far as the response, for a page whose cursor is only foreseen. */
 export async function fetchEarly(task: Task, top: TaskContext, gate: SendGate): Promise<EarlyPage> {
   const context = contextAt(top, task);
@@ -106,7 +112,7 @@ export async function fetchEarly(task: Task, top: TaskContext, gate: SendGate): 
   return {
     exchange: isDropped ? undefined : exchange,
     request: requestOf(exchange),
-    wasTooMany: !isExcused && (isLimited || status === 503),
+    wasTooMany: !isExcused && (isLimited || status === 503 || mayComeOfCrowding(status)),
   };
 }
 

@@ -40,6 +40,8 @@ export interface PagesToCome {
   cursorAt(pages: number): Concealed;
   /** Pages that were asked for before this one came are out of date. */
   readonly hasShifted: boolean;
+  /** So may this one be, if it was read ahead. */
+  readonly overlaps: boolean;
 }
 
 /** What becomes of the task. `rerunTask` is where a rerun would go on. */

@@ -11,6 +11,7 @@ import { formatOf } from './classify/read.ts';
 import type { TaskContext } from './context.ts';
 import { FileReceiver } from './receive/download.ts';
 import { Intake } from './receive/intake.ts';
+import { isUnaskedPart, onlyAPart } from './receive/ranges.ts';
 import { toMemoryOrSpool } from './receive/spool.ts';
 import {
   type Answered,
@@ -22,8 +23,11 @@ import {
   type Unanswered,
 } from './stages.ts';
 
+const PARTIAL_CONTENT = 206;
+
 /** A body that came with its head and is used as it is needs no room, and no wait. */
 function smallContent(job: Job, reply: Reply): Content | undefined {
+  if (reply.status === PARTIAL_CONTENT) return undefined;
   const bytes = arrivedWhole(reply, job.response.maxSize ?? DEFAULT_MAX_SIZE);
   return bytes && !isArchive(bytes) ? { bytes } : undefined;
 }
@@ -31,6 +35,7 @@ function smallContent(job: Job, reply: Reply): Content | undefined {
 async function receive(context: TaskContext, attempt: PreparedRequest, reply: Reply, intake: Intake): Promise<Content> {
   const { job } = context;
   const { maxSize = DEFAULT_MAX_SIZE } = job.response;
+  if (reply.status === PARTIAL_CONTENT && isUnaskedPart(attempt, reply)) throw onlyAPart();
   if (isSuccess(reply.status) && isStreamed(job)) return toMemoryOrSpool(context, attempt, reply, intake);
   const makeRoom = (bytes: number) => intake.makeRoom(bytes, PARSED_BYTES_PER_BYTE);
   const content = await toMemory(reply, maxSize, makeRoom);

@@ -1,7 +1,7 @@
 // A lane and an API in virtual time, for trying the limiter.
 import { Limiter } from '../../shared/engine/gate/limiter/limiter.ts';
 import type { Stamp } from '../../shared/engine/gate/pace/stamps.ts';
-import type { Quota } from '../../shared/response/quota-headers.ts';
+import type { Quota } from '../../shared/response/rate-limit/quota-headers.ts';
 import { randomFrom } from '../simulation/random.ts';
 
 /** Decides on a request that arrives at `now` and would be answered at `endsAt`. */

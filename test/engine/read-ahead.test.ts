@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { runVirtually } from './gate/virtual-run.ts';
 import { runJob } from './run-job.ts';
 import { serve } from './serve.ts';
 
@@ -180,4 +181,74 @@ test.each([
   }, 4);
   expect(await idsOf(api, { type })).toEqual(range(58));
   expect(api.requests).toHaveLength(13);
+});
+
+const listAt = (url: string, paging: object = WITH_TOTAL) => ({
+  request: { url },
+  response: { items: 'body.data' },
+  paging,
+});
+const LIST = listAt('https://api.example.com/1');
+
+test.each([
+  [400, 1],
+  [403, 5],
+  [409, 10],
+])('a %i above %i at once fails no record', async (status, most) => {
+  let open = 0;
+  async function answer({ url, sleep }) {
+    if (open >= most) return { status };
+    open++;
+    await sleep(100);
+    open--;
+    return offsets(range(300))({ query: url.searchParams });
+  }
+  const { rows, requests } = await runVirtually(LIST, { answer });
+  expect(rows).toEqual(itemsOf(range(300)));
+  expect(requests.length).toBeLessThan(80);
+});
+
+test.each([
+  [{}, 2],
+  [{ retry: false }, 1],
+])('a page that always gets a 403 fails its record, and with %j is asked for %i times', async (keys, count) => {
+  let tries = 0;
+  async function answer({ url: { searchParams: query }, sleep }) {
+    await sleep(100);
+    return query.get('offset') === '20' && ++tries ? { status: 403 } : offsets(range(50))({ query });
+  }
+  const { rows, errors } = await runVirtually({ ...LIST, ...keys }, { answer });
+  expect([rows.length, errors.length, tries]).toEqual([20, 1, count]);
+});
+
+test('a page that was read before an item was deleted is not joined to those read after', async () => {
+  const list = range(100);
+  async function answer({ url, sleep }) {
+    const page = Number(url.searchParams.get('page') ?? 1);
+    if (page === 3) await sleep(100).then(() => list.length === 100 && list.splice(10, 1));
+    const json = { data: itemsOf(list.slice(5 * page - 5, 5 * page)) };
+    await sleep(10);
+    return { json, headers: page < 20 ? { link: `<?page=${page + 1}>; rel="next", <?page=20>; rel="last"` } : {} };
+  }
+  const { rows } = await runVirtually(listAt(LIST.request.url, { type: 'link' }), { answer });
+  expect(rows).toEqual(itemsOf(list));
+});
+
+test("pages that were read ahead are kept through another's second retry", async () => {
+  let tries = 0;
+  async function answer({ url: { searchParams: query }, sleep }) {
+    await sleep(100);
+    return query.get('offset') === '20' && ++tries <= 2 ? { status: 500 } : offsets(range(200))({ query });
+  }
+  expect((await runVirtually(LIST, { answer })).requests).toHaveLength(42);
+});
+
+test('a list takes all of concurrency once another origin has no work left', async () => {
+  async function answer({ url, sleep }) {
+    await sleep(url.searchParams.get('offset') === '0' ? 10 : 2000);
+    return offsets(range(url.host === 'long.example.com' ? 485 : 1))({ query: url.searchParams });
+  }
+  const records = [{ url: 'https://long.example.com/1' }, { url: 'https://short.example.com/1' }];
+  const { requests } = await runVirtually(listAt('{{ record.url }}'), { answer, records });
+  expect(requests.at(-1)!.at).toBeLessThan(12_500);
 });

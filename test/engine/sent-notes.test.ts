@@ -122,3 +122,34 @@ test('records in doubt are passed on, and then sent by one rerun only', async ()
   expect((await rerun('first', 'fourth', { inDoubt: true })).error.message).toContain('(third)');
   expect(sent()).toBe('/a /b /c');
 });
+
+const ORDERED = { order: "'one'" };
+const inBatches = (url: string) => ({
+  request: { url: `${url}/{{ records[0].id }}`, method: 'POST' },
+  batch: { size: 2 },
+  ...ORDERED,
+});
+
+test.each([calling({}, ORDERED), inBatches])(
+  'under order, nothing passes a record that another rerun failed (%#)',
+  async (job) => {
+    const { rerun, sent, health } = await failedRun(job);
+    health.status = 400;
+    await rerun('first', 'failing');
+    health.status = 200;
+    expect((await rerun('first', 'second')).records).toMatchObject({ skipped: 1, failed: 2 });
+    expect((await rerun('second', 'third')).records).toMatchObject({ skipped: 1, failed: 2 });
+    expect(sent()).toBe('/a');
+    expect((await rerun('failing', 'mended')).records.succeeded).toBe(3);
+  },
+);
+
+test.each([calling({}, ORDERED), inBatches])(
+  'under order, the rest follow a record that another rerun delivered (%#)',
+  async (job) => {
+    const { rerun, api } = await failedRun(job);
+    await rerun('first', 'trial', { limit: 1 });
+    await rerun('first', 'rest');
+    expect(api.urls()).toEqual(['/a', '/b', '/c']);
+  },
+);

@@ -50,7 +50,17 @@ test.each([
 
 test.each([
   ['a 416', { status: 416 }],
+  ['a 412', { status: 412 }],
   ['a 204', { status: 204 }],
+  ['an empty 200', { headers: ETAG, body: '' }],
+  [
+    'a 200 of unknown length with only the rest',
+    (_, response) => void response.writeHead(200, ETAG).end(FILE.subarray(700)),
+  ],
+  [
+    'a 206 that is longer than its range',
+    { status: 206, headers: { 'content-range': 'bytes 700-2999/3000', 'content-length': '3000' }, body: FILE },
+  ],
   ['a 202', { status: 202, body: 'Wait.' }],
   ['a 200 as long as the rest', { headers: { 'content-length': '2300' }, body: FILE.subarray(700) }],
   ['a gap', { status: 206, headers: { 'content-range': 'bytes 2000-2999/3000' }, body: FILE.subarray(2000) }],
@@ -148,4 +158,39 @@ test('a download that keeps having to start again runs out of retries', async ()
   const api = await serve((request, response) => (request.headers.range ? { status: 416 } : part(request, response)));
   const run = await download(api, { retry: { delay: '1ms' } });
   expect([run.errors.length, api.requests.length]).toEqual([1, 8]);
+});
+
+test('a 200 of unknown length that begins with the saved bytes is the file', async () => {
+  const whole = (_, response) => void response.writeHead(200, ETAG).end(FILE);
+  const run = await download(await inTurn(breaking(FILE, 700), whole));
+  expect(run.rows).toMatchObject([{ retries: 0, file: { sha256: hash('sha256', FILE) } }]);
+});
+
+test('a file of unknown size is whole only when the server has no more of it', async () => {
+  const api = await serve(({ headers }, response) => {
+    if (!headers.range)
+      return void response
+        .writeHead(200, ETAG)
+        .write(FILE.subarray(0, 700), () => setTimeout(() => response.destroy(), 20));
+    const from = Number(headers.range.match(/\d+/)[0]);
+    const body = FILE.subarray(from, from + 1000);
+    if (body.length === 0) return { status: 416, headers: { 'content-range': 'bytes */3000' } };
+    return { status: 206, headers: { 'content-range': `bytes ${from}-${from + body.length - 1}/*` }, body };
+  });
+  expect((await download(api)).rows).toMatchObject([{ retries: 0, file: { sha256: hash('sha256', FILE) } }]);
+});
+
+test("paging follows the first response's Link, which a 206 may leave out", async () => {
+  const api = await inTurn(breaking(FILE, 700, { ...ETAG, link: '</next>; rel="next"' }), rest(206, ETAG), {
+    body: 'x',
+  });
+  const run = await download(api, { paging: { type: 'link' }, response: { file: 'f{{ page }}' } });
+  expect(run.rows.map(({ file }) => file.size)).toEqual([3000, 1]);
+});
+
+test.each(['csv', 'text'])('a part that nobody asked for is retried with as: %s too', async (as) => {
+  const part = { status: 206, headers: { 'content-range': 'bytes 0-4/7' }, body: 'id\n1\n' };
+  const api = await inTurn(part, { body: 'id\n1\n2\n' });
+  const { rows } = await runJob({ request: { url: api.url }, response: { as }, retry: { delay: 0 } });
+  expect(rows).toMatchObject([{ status: 200, retries: 1 }]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { askedWait } from '../../shared/response/rate-limit.ts';
+import { askedWait } from '../../shared/response/rate-limit/index.ts';
 import { runJob } from '../engine/run-job.ts';
 import { hangUp, inTurn, ok, redirect } from '../engine/serve.ts';
 

@@ -6,7 +6,7 @@ import type { Clock, Secrets } from '../../core/ports.ts';
 import { type Scope, scopeAbove } from '../../expression/expression.ts';
 import { expressionsIn } from '../../expression/setting.ts';
 import type { Header } from '../../request/headers.ts';
-import { LONGEST_WAIT } from '../../response/named-wait.ts';
+import { LONGEST_WAIT } from '../../response/rate-limit/named-wait.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import type { AuthInput, AuthScheme } from '../scheme.ts';
 import type { LoginUrl, TimedGrant, TokenContext } from './grant.ts';

@@ -7,7 +7,7 @@ import type { HttpRequest } from '../../request/request.ts';
 import { decode } from '../../response/decode.ts';
 import { errorBodyOf } from '../../response/error-body.ts';
 import { mediaTypeOf } from '../../response/media-type.ts';
-import { askedWait, isRateLimited } from '../../response/rate-limit.ts';
+import { askedWait, isRateLimited } from '../../response/rate-limit/index.ts';
 import { toMemory } from '../../response/read-body.ts';
 import type { Grant } from '../../secrets/secret-scope.ts';
 import type { StoredCookie } from '../../transport/cookie.ts';

@@ -14,8 +14,8 @@ import type {
   Unsent,
 } from '../../pipeline/stages.ts';
 import { placeOf, type Task } from '../../pipeline/task.ts';
-import { LONGEST_WAIT } from '../../response/named-wait.ts';
-import { quotasIn } from '../../response/quota-headers.ts';
+import { LONGEST_WAIT } from '../../response/rate-limit/named-wait.ts';
+import { quotasIn } from '../../response/rate-limit/quota-headers.ts';
 import { NEVER } from '../lane/waker.ts';
 import { LONGEST_IDLE_MS } from '../lease/lease.ts';
 import type { Run } from '../run.ts';

@@ -6,7 +6,7 @@ import type { Job } from '../../job/index.ts';
 import { hasStatus } from '../../job/schema/quantities.ts';
 import { UNAVAILABLE } from '../../pipeline/classify/retry-policy.ts';
 import { type Exchange, isSuccess } from '../../pipeline/stages.ts';
-import { askedWait } from '../../response/rate-limit.ts';
+import { askedWait } from '../../response/rate-limit/index.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import { NEVER } from '../lane/waker.ts';
 import { isLoginLimitOverBy } from './login-pace.ts';

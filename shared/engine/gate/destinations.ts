@@ -76,6 +76,8 @@ export class Destinations {
   hasOtherLanes = false;
   /** Whether the lane has a task, or input, that it could start in place of one that is refused. */
   hasOtherWork = (): boolean => true;
+  /** Whether it has any task or input at all that is not running. */
+  hasWaitingWork = (): boolean => true;
   /** Stands for wherever tokens come from, once one could not be had. Tasks only wait for it, and never enter it. */
   login: Destination | undefined;
   readonly #concurrency: number;
@@ -210,6 +212,8 @@ export class Destinations {
    * ahead and found none. A page that is read ahead (`isEarly`) goes only once there is nothing else to start.
    */
   hasItsShare({ origin }: Destination, isEarly = false): boolean {
+    if (isEarly && !this.hasWaitingWork() && [...this.#withWork].every((each) => each === origin || each.tasks === 0))
+      return false;
     const known = this.#withWork.size + Number(!this.#withWork.has(origin));
     const sharers = known === 1 && this.expectsOthers && !origin.isQuick && !isEarly ? 2 : known;
     return sharers > 1 && origin.tasks >= Math.max(1, Math.floor(this.#concurrency / sharers));

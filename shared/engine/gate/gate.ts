@@ -5,7 +5,7 @@ import type { EndLogin } from '../../auth/scheme.ts';
 import { MINUTE, SECOND } from '../../core/units.ts';
 import { jobAt } from '../../job/chain.ts';
 import type { LaterPermit, Permit, PreparedRequest, SendGate, SendPermit, Unsent } from '../../pipeline/stages.ts';
-import { LONGEST_WAIT } from '../../response/named-wait.ts';
+import { LONGEST_WAIT } from '../../response/rate-limit/named-wait.ts';
 import { LoginPutOff } from '../../transport/failure.ts';
 import { CommitGroup } from '../lane/commit-group.ts';
 import type { LaneState } from '../lane/lane-state.ts';

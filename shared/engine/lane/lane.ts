@@ -29,8 +29,8 @@ import { NEVER, Waker } from './waker.ts';
 
 const FAILURES_LINGER_MS = 250;
 const DESCRIBE_PACE_MS = 1000;
-/** How long a page waits for those that were read ahead to end. If they haven't, it waits again. */
-const EARLY_PAGES_END_MS = 100;
+/** Pages that were read ahead go with the lease, so it outlasts a second retry's wait for their sake. */
+const IDLE_WITH_PAGES_MS = 3000;
 
 /** The state is not committed yet. Without `isDone`, the lane goes on under another lease. */
 export interface LaneEnd {
@@ -83,7 +83,8 @@ class Lane {
     this.#gate = new LaneGate(run, state, store, shared, this.#waker, this.#concurrency);
     this.#backlog = new Backlog(run, store, state, this.#gate, this.#concurrency);
     this.#gate.destinations.hasOtherWork = () => this.#backlog.hasOtherWork;
-    this.#readAhead = new ReadAhead(this.#concurrency, this.#journal);
+    this.#gate.destinations.hasWaitingWork = () => !this.#backlog.isEmpty;
+    this.#readAhead = new ReadAhead(job, this.#concurrency, this.#journal);
     this.#inFlight = new InFlight(run, context, this.#gate, this.#waker);
     this.#committed = { at: now, failures: state.tally.fatal };
     this.#syncAt = now + (store.syncEveryMs ?? NEVER);
@@ -143,13 +144,19 @@ class Lane {
         return this.#end(stop || backlog.isEmpty || !backlog.isIdle(now) ? undefined : dueAt);
       const commitAt = this.#commitAt();
       // Rule: release-for-long-wait
-      const isIdle = inFlight.size === 0 && dueAt > Math.max(now, this.#busyAt + LONGEST_IDLE_MS);
+      const isIdle = inFlight.size === 0 && dueAt > Math.max(now, this.#busyAt + this.#mostIdleMs);
       if (now >= commitAt) this.#inBackground(this.#commit());
       else if (now >= this.#syncAt) this.#inBackground(this.#sync());
       else if (hasRoom && backlog.needsLoad(takeUpTo)) this.#inBackground(backlog.load());
       else if (isIdle) return this.#end(dueAt);
       else await this.#waker.sleep(Math.min(commitAt, this.#syncAt, stop ? NEVER : hasRoom ? dueAt : deadline));
     }
+  }
+
+  get #mostIdleMs(): number {
+    const run = this.#run;
+    const keepsPages = this.#readAhead.isHolding && !mustLeave(run, longestAttemptMs(run) + 2 * IDLE_WITH_PAGES_MS);
+    return keepsPages ? IDLE_WITH_PAGES_MS : LONGEST_IDLE_MS;
   }
 
   get #mostLoad(): number {
@@ -187,10 +194,10 @@ class Lane {
 
   /** All at once, so that any commit holds either the task or everything that it led to. */
   #record(task: Task, given: Outcome, waitsFor?: Destination): void {
+    const isCompleted = given.kind !== 'postponed' && given.kind !== 'divided';
+    const waitMs = isCompleted ? this.#readAhead.waitToRepeat(task, given) : undefined;
     const outcome =
-      given.kind === 'failed' && this.#readAhead.takesBlameFor(task, given)
-        ? postpone(task, { notBefore: this.#run.runtime.clock.now() + EARLY_PAGES_END_MS })
-        : given;
+      waitMs === undefined ? given : postpone(task, { notBefore: this.#run.runtime.clock.now() + waitMs });
     if (outcome.kind === 'postponed') {
       this.#backlog.add(outcome.task, waitsFor);
       this.#backlog.done(task);

@@ -3,7 +3,9 @@
 
 import { RecordError } from '../../core/errors.ts';
 import { MIB } from '../../core/units.ts';
-import type { EarlyPage } from '../../pipeline/execute.ts';
+import { jobAt } from '../../job/chain.ts';
+import type { Job } from '../../job/index.ts';
+import { type EarlyPage, mayComeOfCrowding } from '../../pipeline/execute.ts';
 import type { Completed, PagesToCome } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
 import { BODIES } from '../../response/body-budget.ts';
@@ -22,6 +24,8 @@ const MOST_HELD_BYTES = 64 * MIB;
 /** About what a page holds besides its body. */
 const PAGE_BYTES = 8 * 1024;
 const TOO_MANY_REQUESTS = 429;
+/** How long a page waits for those that were read ahead to end. If they haven't, it waits again. */
+const EARLY_PAGES_END_MS = 100;
 
 export interface Prefetch {
   readonly task: Task;
@@ -46,6 +50,8 @@ interface Sequence {
   retries: number;
   /** A later page has been in flight during the awaited one's latest try. */
   hasOverlapped: boolean;
+  /** The early request that was that try, if one was. */
+  claimed: Prefetch | undefined;
   /** A cursor has been foreseen wrongly. */
   hasMissed: boolean;
   readonly pages: EarlyPages;
@@ -90,11 +96,13 @@ const bytesOf = ({ page }: Prefetch): number =>
 
 export class ReadAhead {
   readonly #sequences = new Map<string, Sequence>();
+  readonly #job: Job;
   readonly #concurrency: number;
   readonly #journal: Journal;
   #heldBytes = 0;
 
-  constructor(concurrency: number, journal: Journal) {
+  constructor(job: Job, concurrency: number, journal: Journal) {
+    this.#job = job;
     this.#concurrency = concurrency;
     this.#journal = journal;
   }
@@ -131,6 +139,7 @@ export class ReadAhead {
       pausedFor: undefined,
       retries: 0,
       hasOverlapped: false,
+      claimed: undefined,
       hasMissed,
       pages,
     });
@@ -174,18 +183,36 @@ export class ReadAhead {
     const prefetch = pages.all.get(task.page);
     if (prefetch) pages.remove(prefetch);
     sequence.hasOverlapped = pages.inFlight.size > 0;
+    sequence.claimed = prefetch;
     if (prefetch) this.#heldBytes -= bytesOf(prefetch);
     return prefetch;
   }
 
-  /** Whether the later pages may have caused this failure. No more are then asked for, so the page can be tried by itself. */
-  takesBlameFor(task: Task, { request }: Completed): boolean {
-    const sequence = this.#sequences.get(keyOf(task));
-    if (!sequence?.hasOverlapped || request?.status !== TOO_MANY_REQUESTS) return false;
-    sequence.window = sequence.ceiling = Math.max(0, sequence.window - 1);
+  /**
+   * How long to wait before asking for the page again, if reading ahead may have spoilt this outcome. No more pages are
+   * then asked for, so that it can be tried by itself.
+   */
+  waitToRepeat(task: Task, outcome: Completed): number | undefined {
+    const sequence = this.#sequences.size > 0 ? this.#sequences.get(keyOf(task)) : undefined;
+    if (!sequence) return undefined;
+    const early = sequence.claimed?.page;
+    const status = outcome.request?.status;
+    const isStale = outcome.kind === 'continued' && outcome.ahead?.overlaps && early?.exchange;
+    const wasCrowded =
+      outcome.kind === 'failed' &&
+      (sequence.hasOverlapped || early?.exchange) &&
+      (jobAt(this.#job, task).retry.isExact ? status === TOO_MANY_REQUESTS : mayComeOfCrowding(status));
+    if (!isStale && !wasCrowded) return undefined;
+    if (isStale) this.#dropAll(sequence);
+    // An early refusal lowered the window as it came.
+    if (wasCrowded && !early?.wasTooMany) sequence.window = sequence.ceiling = Math.max(0, sequence.window - 1);
     sequence.pausedFor = 'awaitedPage';
-    this.#journal.addUnused(task, request);
-    return true;
+    this.#journal.addUnused(task, outcome.request);
+    return wasCrowded && sequence.pages.inFlight.size > 0 ? EARLY_PAGES_END_MS : 0;
+  }
+
+  get isHolding(): boolean {
+    return this.#heldBytes > 0;
   }
 
   /** Before the lane ends. */

@@ -11,7 +11,7 @@ import { jobAt } from '../../job/chain.ts';
 import { withoutMembers } from '../../pipeline/batch/members.ts';
 import type { TaskContext } from '../../pipeline/context.ts';
 import { execute } from '../../pipeline/execute.ts';
-import { repeatableFor } from '../../pipeline/idempotency.ts';
+import { repeatableFor, rerunTaskOf } from '../../pipeline/idempotency.ts';
 import { type Completed, NO_OUTPUT, type Outcome } from '../../pipeline/outcome.ts';
 import type { RunFacts } from '../../pipeline/scope.ts';
 import type { SendGate } from '../../pipeline/stages.ts';
@@ -32,6 +32,7 @@ interface Reader {
 }
 
 const AT_ONCE = 32;
+const NO_TEXT = Buffer.alloc(0);
 
 /** `own` is the earlier run's, if that was a rerun too. The time is there because a stack's ids can be used again. */
 export function descentFrom({ run, startedAt }: Summary, workFolder: string, own: Descent | undefined): Descent {
@@ -136,6 +137,32 @@ export const sentElsewhere = (warning: string): Completed => ({
 const sentByRerun = ({ name }: Note): Completed =>
   sentElsewhere(`Records that an earlier rerun (${name}) sent, or may have, were skipped. --again sends them too.`);
 
+const deliveredNote = ({ descent }: Reader, index: number): string => `${descent.folders[0]}${index}-delivered`;
+
+/** What becomes of a record's tasks if another rerun's note stands in the way. */
+type Skip = (task: Task) => Completed;
+
+/** Under `order`, the records after it may go only if the other rerun is known to have delivered it. Until then it is passed on. */
+async function skipFor(note: Note, reader: Reader, context: TaskContext, index: number): Promise<Skip> {
+  if (!context.job.order || (await reader.runtime.blobs.describe(deliveredNote(reader, index))))
+    return () => sentByRerun(note);
+  const skipped = sentElsewhere(
+    `Records that an earlier rerun (${note.name}) sent, and may not have delivered, were skipped. They hold back the later ones with their value of order.`,
+  );
+  return (task) => ({ ...skipped, kind: 'skipped', rerunTask: rerunTaskOf(context, task, undefined, 'stopped') });
+}
+
+/** A record with children or windows gets no such note, since no one task knows that it is done. */
+async function noteDelivered(reader: Reader, { job }: TaskContext, task: Task, outcome: Outcome): Promise<void> {
+  if (!job.order || job.then || job.windows) return;
+  const ended = outcome.kind === 'divided' ? outcome.records : [{ task, outcome }];
+  const delivered = ended.filter((each) => each.outcome.kind === 'succeeded' && each.task.repeatableMs !== undefined);
+  // One that can't be written only makes another rerun cautious.
+  await Promise.allSettled(
+    delivered.map((each) => reader.runtime.blobs.create(deliveredNote(reader, each.task.index), NO_TEXT, 'text/plain')),
+  );
+}
+
 /** In a chain or in windows, another task of the record may have gone out under the same note. One that stays is only cautious. */
 async function removeIfUnsent(reader: Reader, { job }: TaskContext, added: string[], outcome: Outcome): Promise<void> {
   const own = outcome.kind === 'divided' ? outcome.whole : outcome;
@@ -147,31 +174,33 @@ async function removeIfUnsent(reader: Reader, { job }: TaskContext, added: strin
 async function executeBatch(reader: Reader, batch: Batch, context: TaskContext, gate: SendGate): Promise<Outcome> {
   const toNote = [...new Map(batch.members.map(({ index, repeatableMs }) => [index, repeatableMs]))];
   const added: string[] = [];
-  const others = new Map<number, Completed>();
+  const others = new Map<number, Skip>();
   while (toNote.length > 0) {
     const noting = toNote.splice(0, AT_ONCE).map(async ([index, repeatableMs]) => {
       const notes = repeatableMs === undefined ? [] : await addNotes(reader, index, repeatableMs);
       if (Array.isArray(notes)) added.push(...notes);
-      else others.set(index, sentByRerun(notes));
+      else others.set(index, await skipFor(notes, reader, context, index));
     });
     await Promise.all(noting);
   }
-  if (others.size > 0) return withoutMembers(batch, ({ index }) => others.get(index));
+  if (others.size > 0) return withoutMembers(batch, (task) => others.get(task.index)?.(task));
   const outcome = await execute(batch, context, gate);
+  await noteDelivered(reader, context, batch, outcome);
   await removeIfUnsent(reader, context, added, outcome);
   return outcome;
 }
 
 /** `execute` for a rerun, which first notes each record that isn't idempotent, or skips it. */
 export async function executeNoted(reader: Reader, task: Task, context: TaskContext, gate: SendGate): Promise<Outcome> {
-  const { index, repeatableMs, isDoubtful } = task;
+  const { index, repeatableMs, isDoubtful, followsFailure } = task;
   if (task.members) return executeBatch(reader, task as Batch, context, gate);
   // A record that is to join a batch is noted with that.
   const joinsBatch = jobAt(context.job, task).batch && !task.resultLink;
-  if (repeatableMs === undefined || isDoubtful || joinsBatch) return execute(task, context, gate);
+  if (repeatableMs === undefined || isDoubtful || followsFailure || joinsBatch) return execute(task, context, gate);
   const added = await addNotes(reader, index, repeatableMs);
-  if (!Array.isArray(added)) return sentByRerun(added);
+  if (!Array.isArray(added)) return (await skipFor(added, reader, context, index))(task);
   const outcome = await execute(task, context, gate);
+  await noteDelivered(reader, context, task, outcome);
   await removeIfUnsent(reader, context, added, outcome);
   return outcome;
 }

@@ -4,6 +4,7 @@ import { RecordError } from '../../core/errors.ts';
 import { hasId } from '../../response/identity.ts';
 import { Items } from '../../response/items.ts';
 import type { CountedNext, Learned, Page, PagesAhead } from '../paginator.ts';
+import { lostPlace, mayHaveLostPlace } from './lost-place.ts';
 import { areDistinct, pack, unpack } from './overlap.ts';
 import { Tail } from './tail.ts';
 
@@ -31,6 +32,8 @@ export interface Counted {
 /** Enough to go back by two pages. */
 const PAGES_IN_TAIL = 3;
 const LEAST_IN_TAIL = 32;
+/** The list may go on growing during a search, so that may take this many times the pages that were added. */
+const SEARCH_MARGIN = 10;
 const EQUAL_ITEMS =
   'A page began with items equal to those that ended the page before, and they were output once. If the list can hold equal items, set paging.total.';
 
@@ -103,7 +106,7 @@ export function countOn(
     const isTailWhole = before.rewind ? !before.rewind.needsKnownItem : tail.length >= start - begin;
     const known = pack([...unpack(before.rewind?.known), ...tail.checksums]);
     const rewind = { known, needsKnownItem: next > first || !isTailWhole };
-    const learned = { ...totals, tail: undefined, rewind };
+    const learned = { ...totals, tail: undefined, rewind, isSearching: undefined };
     return { next, skip: count, remains: true, uncounted: begin, isRevisit: true, learned };
   }
 
@@ -111,12 +114,41 @@ export function countOn(
   const isIdentified = hasId(items.values[0]);
   let { added = 0 } = before;
   let skip = 0;
+
+  /** Drops the page. `added` follows the move, since it counts the places that were passed and gave no item. */
+  function searchFrom(next: number, pagesPushed: number | undefined): Counted {
+    const search = { risen, added: added + itemsBefore(next) - start, isSearching: true, pagesPushed } as const;
+    // With no `ahead` at all, reading ahead would start afresh afterwards, at its widest.
+    const ahead = { cursorAt: () => next, count: 0 };
+    return {
+      next,
+      skip: count,
+      remains: true,
+      ahead,
+      uncounted: begin,
+      isRevisit: true,
+      learned: { ...totals, ...search },
+    };
+  }
+
   if (before.rewind) skip = knownItems(page, items.identities, before.rewind);
-  else if (isIdentified || (areDistinct(tail.checksums) && areDistinct(items.identities))) {
+  else if (before.isSearching) {
+    skip = upToLastKnown(tail.checksums, items.identities);
+    if (skip === 0 && start + count >= (total ?? (totalPages ?? 0) * pageSize)) throw lostPlace(page);
+    if (skip === 0) return searchFrom(following, before.pagesPushed);
+    added += skip;
+  } else if (isIdentified || (areDistinct(tail.checksums) && areDistinct(items.identities))) {
     // A page that the server left items out of moves the offset by too little.
     const wasShort = by === 'offset' && (before.lastCount ?? 0) < Math.max(pageSize, (isIdentified && page.size) || 0);
-    const pushedBack = risen > added ? upToLastKnown(tail.checksums, items.identities) : 0;
-    if (pushedBack > 0 && pushedBack <= risen - added) [skip, added] = [pushedBack, added + pushedBack];
+    // A count of pages rises by up to a page less than the items do.
+    const slack = total === undefined && risen > 0 ? pageSize - 1 : 0;
+    const pushedBack = risen + slack > added ? upToLastKnown(tail.checksums, items.identities) : 0;
+    if (pushedBack === 0 && change > 0 && !isEstimate && mayHaveLostPlace(change + slack, count, tail.length, before)) {
+      const pagesBack = 1 + (before.lastCount ? 0 : (before.barren ?? 0));
+      const pagesPushed = before.pagesPushed ?? SEARCH_MARGIN * Math.ceil(change / pageSize) + pagesBack;
+      return searchFrom(Math.max(first, cursorAt(start - pagesBack * pageSize)), pagesPushed);
+    }
+    if (pushedBack > 0 && pushedBack <= risen + slack - added) [skip, added] = [pushedBack, added + pushedBack];
     else if (total === undefined || risen > 0 || wasShort || isEstimate) skip = tail.overlapWith(items);
   }
 
@@ -145,14 +177,20 @@ export function countOn(
         },
     uncounted,
     isRevisit: before.rewind !== undefined || (skip === count && added > (before.added ?? 0)),
-    warning: skip > 0 && !before.rewind && !isIdentified && total === undefined ? EQUAL_ITEMS : undefined,
+    warning:
+      skip > 0 && !before.rewind && !before.pagesPushed && !isIdentified && total === undefined
+        ? EQUAL_ITEMS
+        : undefined,
     learned: {
       ...totals,
       risen: risen || undefined,
       added: added || undefined,
+      isSearching: undefined,
+      pagesPushed: skip === count ? before.pagesPushed : undefined,
       tail: tail.with(
         { items, start: before.rewind ? 0 : skip, bytes },
-        Math.max(LEAST_IN_TAIL, PAGES_IN_TAIL * pageSize),
+        // New items may be scattered among the known ones, and must not push those out.
+        Math.max(LEAST_IN_TAIL, PAGES_IN_TAIL * pageSize) + Math.max(0, risen - added),
       ),
       rewind: isRewinding && before.rewind ? { known: before.rewind.known, needsKnownItem: false } : undefined,
     },

@@ -4,6 +4,7 @@ import type { CountedNext, PagesAhead } from '../paginator.ts';
 import { fingerprintOf, hasSeen, withSeen } from '../seen-pages.ts';
 import { countOn, slidPast } from './count-on.ts';
 import type { Evidence, Move } from './evidence.ts';
+import { lostPlace } from './lost-place.ts';
 import { BARREN_PAGES, checkLikelyRepeat, checkRepeat } from './repeats.ts';
 import { hasSameItems } from './same-ids.ts';
 import { TOLERATED_SHORTFALL } from './shortfall.ts';
@@ -32,7 +33,7 @@ export function countedMove(evidence: Evidence, counting: CountedNext): Move {
   const move = { skip, seen, learned, uncounted, warning, ahead, isPromised: remains || isFlagged };
 
   if (counted.isRevisit) {
-    if (barren > BARREN_PAGES.lost) throw slidPast(page);
+    if (barren > BARREN_PAGES.lost + (learned.pagesPushed ?? 0)) throw (learned.rewind ? slidPast : lostPlace)(page);
     return { ...move, next };
   }
   if (count === 0) {

@@ -24,6 +24,8 @@ export interface PageDecision {
   ahead?: PagesAhead & { count: number; most: number | undefined };
   /** The list has changed, so pages that were read ahead may not join up with this one. */
   hasShifted?: boolean;
+  /** It holds an item of the page before, and no total says why. If it was read first, it may be the one that is out of date. */
+  overlaps?: boolean;
   /** `maxPages` ended it, and more remained. */
   isTruncated?: true;
   warning?: string;
@@ -69,7 +71,7 @@ export async function nextPage(
     isPromised: move.isPromised || undefined,
   };
   const isCalledOff = isAllowed === false || ('isLast' in found && found.isLast);
-  if (isCalledOff && !learned.rewind) return { skip, warning, isRepeat };
+  if (isCalledOff && !learned.rewind && !learned.isSearching) return { skip, warning, isRepeat };
   if (next === undefined) {
     const hasTotal = (learned.total ?? learned.totalPages) !== undefined && found.by !== 'server';
     if (saysMore && found.by !== 'script' && !hasTotal)
@@ -88,11 +90,9 @@ export async function nextPage(
   // A new item pushes old ones onto the next page, which lacks them if it was read before that. No total need show it.
   const keys = ahead && !learned.reusesIds ? page.items?.keys : undefined;
   learned.lastKey = keys?.at(-1);
-  const hasShifted =
-    skip > 0 ||
-    keys?.some((key) => key === before.lastKey) ||
-    learned.total !== before.total ||
-    learned.totalPages !== before.totalPages ||
-    learned.last?.at !== before.last?.at;
-  return { skip, warning, next: { cursor: next, seen: move.seen, learned }, ahead, hasShifted };
+  const hasNewTotal =
+    learned.total !== before.total || learned.totalPages !== before.totalPages || learned.last?.at !== before.last?.at;
+  const overlaps = !hasNewTotal && (skip > 0 || keys?.some((key) => key === before.lastKey));
+  const hasShifted = hasNewTotal || overlaps;
+  return { skip, warning, next: { cursor: next, seen: move.seen, learned }, ahead, hasShifted, overlaps };
 }

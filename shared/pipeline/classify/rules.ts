@@ -6,7 +6,7 @@ import { truthOf, valueAs } from '../../expression/condition.ts';
 import type { Scope } from '../../expression/expression.ts';
 import type { Job } from '../../job/index.ts';
 import { hasStatus } from '../../job/schema/quantities.ts';
-import { askedWait } from '../../response/rate-limit.ts';
+import { askedWait } from '../../response/rate-limit/index.ts';
 import { parseChallenges } from '../../transport/challenge/challenges.ts';
 import { HttpFailure } from '../../transport/failure.ts';
 import type { Answered, Exchange, PreparedRequest, ReplyHead } from '../stages.ts';

@@ -66,12 +66,12 @@ function pageOf(exchange: Answered, items: Items | undefined, scope: Scope): Pag
 function pagesToCome(
   job: Job,
   { request, isKeyed, redactor }: PreparedRequest,
-  { ahead, hasShifted = false }: PageDecision,
+  { ahead, hasShifted = false, overlaps = false }: PageDecision,
 ): PagesToCome | undefined {
   if (!ahead || !request.idempotent || isKeyed || job.poll || job.response.as === 'file' || isStreamed(job))
     return undefined;
   const cursorAt = (pages: number): Concealed => redactor.conceal(JSON.stringify(ahead.cursorAt(pages)));
-  return { count: ahead.count, most: ahead.most, cursorAt, hasShifted };
+  return { count: ahead.count, most: ahead.most, cursorAt, hasShifted, overlaps };
 }
 
 export interface AfterPage {

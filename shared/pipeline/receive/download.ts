@@ -17,14 +17,24 @@ import { type Download, placeOf } from '../task.ts';
 import { fileNameIn } from './file-name.ts';
 import type { Intake } from './intake.ts';
 import { PartWriter, partBytesFor } from './part-writer.ts';
-import { askingFrom, asWhole, fileHeadersOf, isUnaskedPart, rangeIn, startsOver, validatorOf } from './ranges.ts';
+import {
+  askingFrom,
+  asWhole,
+  beginningAs,
+  broken,
+  fileHeadersOf,
+  isUnaskedPart,
+  mayBeOnlyRest,
+  onlyAPart,
+  RANGE_REFUSED,
+  rangeIn,
+  startsOver,
+  validatorOf,
+} from './ranges.ts';
 
 const NO_BYTES = Buffer.alloc(0);
 /** One part fills while another is sent. */
 const PARTS_HELD = 2;
-const ONLY_A_PART = 'The server sent only a part of the file.';
-
-const broken = (message: string): HttpFailure => new HttpFailure('network', message, { sent: true });
 
 /** Without the first `count` bytes. */
 async function* after(count: number, chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -64,7 +74,7 @@ export class FileReceiver {
 
   /** Whether the reply is about the file, not an error for the job's rules. */
   takes({ status }: Reply): boolean {
-    return (status >= 200 && status < 300) || (status === 416 && this.#earlier !== undefined);
+    return (status >= 200 && status < 300) || (RANGE_REFUSED.includes(status) && this.#earlier !== undefined);
   }
 
   async receive(reply: Reply, intake: Intake): Promise<Content> {
@@ -97,8 +107,7 @@ export class FileReceiver {
     const { job, files } = this.#context;
     this.#note(undefined);
     if (this.#earlier && this.#finishedBytes !== undefined) await files.remove(this.#earlier);
-    if (this.#attempt.pager.model.type === 'none' && isUnaskedPart(this.#attempt.request, reply))
-      throw broken(ONLY_A_PART);
+    if (isUnaskedPart(this.#attempt, reply)) throw onlyAPart();
     const { maxSize } = job.response;
     const whole = arrivedWhole(reply, maxSize ?? Number.POSITIVE_INFINITY);
     const { head, all } = whole ? { head: whole, all: whole } : await peek(unpacked(reply, maxSize));
@@ -106,6 +115,9 @@ export class FileReceiver {
     if (head.length === 0 && (reply.status !== 200 || this.#attempt.request.method === 'HEAD')) return undefined;
     const name = await this.#nameFor(reply);
     const contentType = mediaTypeOf(reply.headers).essence || undefined;
+    // Its progress is not noted, since it may not be the file's start.
+    if (this.#earlier && mayBeOnlyRest(reply, this.#earlier))
+      return files.save(name, beginningAs(this.#earlier, all instanceof Uint8Array ? [all] : all), contentType);
     if (all instanceof Uint8Array) return files.save(name, all, contentType);
     const validator = head.length > 0 && !reply.arrived?.() && validatorOf(this.#attempt.request, reply);
     const headers = validator && fileHeadersOf(reply.headers);
@@ -137,7 +149,8 @@ export class FileReceiver {
         size += chunk.length;
         yield chunk;
       }
-      if (size < (range.total ?? range.end)) throw broken(ONLY_A_PART);
+      // With no total, only a 416 for the next range shows that the file has ended.
+      if (size < (range.total ?? Number.POSITIVE_INFINITY)) throw onlyAPart();
     }
     let written: { size: number; crc?: number } = { size: have };
     if (this.#finishedBytes === undefined) {

@@ -1,14 +1,22 @@
 // What HTTP allows when a download goes on from where it broke (RFC 9110, 13.1.5 and 14).
+import { crc32 } from 'node:zlib';
 import { SECOND } from '../../core/units.ts';
 import { header, isNamed, withHeader } from '../../request/headers.ts';
 import type { HttpRequest } from '../../request/request.ts';
 import { encodingsOf } from '../../response/unpack.ts';
+import { HttpFailure } from '../../transport/failure.ts';
 import { firstHeader, type ResponseHeaders } from '../../transport/undici/wire.ts';
-import type { ReplyHead } from '../stages.ts';
+import type { PreparedRequest, ReplyHead } from '../stages.ts';
 import type { Download } from '../task.ts';
 
+export const broken = (message: string): HttpFailure => new HttpFailure('network', message, { sent: true });
+export const onlyAPart = (): HttpFailure => broken('The server sent only a part of the file.');
+
+/** How servers turn down a `Range` or its condition. */
+export const RANGE_REFUSED = [412, 416, 501];
+
 /** A 206 may leave these out. */
-const OF_THE_FILE = ['content-type', 'content-disposition', 'content-language', 'etag', 'last-modified'];
+const OF_THE_FILE = ['content-type', 'content-disposition', 'content-language', 'etag', 'last-modified', 'link'];
 
 export const fileHeadersOf = (headers: ResponseHeaders): ResponseHeaders =>
   Object.fromEntries(OF_THE_FILE.flatMap((name) => (headers[name] ? [[name, headers[name]]] : [])));
@@ -49,26 +57,45 @@ function isPart(headers: ResponseHeaders): boolean {
 }
 
 /** Some APIs take a range in a header of their own, such as `x-ms-range`, or in the URL. */
-export const isUnaskedPart = (request: HttpRequest, { headers }: ReplyHead): boolean =>
-  isPart(headers) && !/range/i.test(request.url.search + request.headers.map(({ name }) => name));
+export const isUnaskedPart = ({ request, pager }: PreparedRequest, { headers }: ReplyHead): boolean =>
+  pager.model.type === 'none' &&
+  isPart(headers) &&
+  !/range/i.test(request.url.search + request.headers.map(({ name }) => name));
 
 /** Whether the answer to a `Range` is the file from its start. Some servers send only the rest, and still say 200. */
 export const startsOver = ({ status, headers }: ReplyHead, { size, total = Number.NaN }: Download): boolean =>
   status === 200 && !isPart(headers) && Number(headers['content-length']) !== total - size;
 
+const hasOtherValidator = (headers: ResponseHeaders, download: Download): boolean =>
+  ['etag', 'last-modified'].some((name) => {
+    const known = download.headers[name];
+    // Copies of one file may differ in their dates, so a strong ETag has the last word.
+    return known && (name === 'etag' || known === download.validator) && (headers[name] ?? known) !== known;
+  });
+
+/** For one that `startsOver`: nothing in its head shows that it is not just the rest after all. */
+export const mayBeOnlyRest = ({ headers }: ReplyHead, download: Download): boolean =>
+  !hasOtherValidator(headers, download) && Number(headers['content-length']) !== download.total;
+
+/** Throws unless the chunks begin with the bytes that were saved. */
+export async function* beginningAs(saved: Download, chunks: AsyncIterable<Buffer> | Buffer[]): AsyncGenerator<Buffer> {
+  let [left, crc] = [saved.size, 0];
+  for await (const chunk of chunks) {
+    if (left > 0) crc = crc32(chunk.subarray(0, left), crc);
+    left -= chunk.length;
+    if (left <= 0 && crc !== saved.crc) break;
+    yield chunk;
+  }
+  if (left > 0 || crc !== saved.crc) throw broken('The server answered 200 without the start of the same file.');
+}
+
 /** The bytes that the answer to a `Range` holds, if they are of the same file. Some servers ignore If-Range. */
 export function rangeIn({ status, headers }: ReplyHead, download: Download): ByteRange | undefined {
   const range = contentRangeOf(headers);
-  const total = range?.total ?? download.total;
-  const isChanged =
-    total !== (download.total ?? total) ||
-    ['etag', 'last-modified'].some((name) => {
-      const known = download.headers[name];
-      // Copies of one file may differ in their dates, so a strong ETag has the last word.
-      return known && (name === 'etag' || known === download.validator) && (headers[name] ?? known) !== known;
-    });
-  if (status === 416 || !range || isChanged || encodingsOf(headers).length > 0) return undefined;
-  return { start: range.start, end: range.end, total };
+  if (RANGE_REFUSED.includes(status) || !range || encodingsOf(headers).length > 0) return undefined;
+  const { start, end, total = download.total } = range;
+  const isChanged = total !== (download.total ?? total) || hasOtherValidator(headers, download);
+  return isChanged || Number(headers['content-length']) > end - start ? undefined : { start, end, total };
 }
 
 /** The head that the file would have had if it had come in one piece. */

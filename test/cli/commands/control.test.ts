@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { jsonLines, serve, workspace } from '../workspace.ts';
 
@@ -27,6 +28,16 @@ test.each([
   expect(await statusIn(space)).toEqual(JSON.parse(space.read('out/summary.json')));
   expect((await space.fetchline(['status', 'out'])).stdout).toMatch(/^job stopped: .*\n.*asked to.*\n.*rerun out/);
   expect(await space.fetchline(['stop', 'out'])).toMatchObject({ code: 0, stderr: expect.stringContaining('already') });
+});
+
+test('stop succeeds for a run that prints its rows, and removes its folder as it ends', async () => {
+  const space = workspace();
+  const api = await serve(() => ({ status: 500 }));
+  space.write('job.json', { request: { url: api.url }, retry: { delay: '1h' } });
+  const { ended } = space.start(['run', 'job.json']);
+  await expect.poll(() => api.urls.length, { timeout: 60_000 }).toBe(1);
+  const folder = readdirSync(`${space.dir}/tmp`).find((name) => name.startsWith('fetchline-'));
+  expect([(await space.fetchline(['stop', `tmp/${folder}`])).code, (await ended).code]).toEqual([0, 1]);
 });
 
 test('stop ends a killed run by itself, without its secrets, and keeps a sent POST in doubt', async () => {

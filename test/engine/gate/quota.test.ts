@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { shownTime } from '../../../shared/core/units.ts';
-import { quotasIn } from '../../../shared/response/quota-headers.ts';
-import { askedWait, isRateLimited } from '../../../shared/response/rate-limit.ts';
+import { askedWait, isRateLimited } from '../../../shared/response/rate-limit/index.ts';
+import { quotasIn } from '../../../shared/response/rate-limit/quota-headers.ts';
 import { type Api, atOnce, bucket, fixedWindow, runModel } from '../pace-model.ts';
 import { runAgainst } from './run-against.ts';
 import { numbered, runVirtually } from './virtual-run.ts';

@@ -1,4 +1,4 @@
-import type { Quota } from '../../../response/quota-headers.ts';
+import type { Quota } from '../../../response/rate-limit/quota-headers.ts';
 
 /** What a limiter is told of a request that has ended. */
 export interface Answer {

@@ -1,7 +1,7 @@
 // Notices that an API limits its endpoints separately. An endpoint is the request of one job: a parent, its child, or a stream.
 // Under one limit, refusals fall on the endpoints in proportion to their requests.
 import type { ReplyHead } from '../../../pipeline/stages.ts';
-import { type Quota, quotaSizeIn } from '../../../response/quota-headers.ts';
+import { type Quota, quotaSizeIn } from '../../../response/rate-limit/quota-headers.ts';
 import { RECORDS_FOR_LOAD, type Stamp } from '../pace/stamps.ts';
 
 /** An endpoint's share is taken over so many requests. */

@@ -21,7 +21,7 @@ import { History } from './history.ts';
 import { NamedWaits } from './named-waits.ts';
 import { Overload } from './overload.ts';
 import { QueueLimit, type QueueLimitState } from './queue-limit.ts';
-import { Quotas } from './quota.ts';
+import { Quotas } from './quota/quotas.ts';
 import { Schedule } from './schedule.ts';
 import { LONGEST_STREAK_MS } from './streak.ts';
 import { type WindowState, WindowWait } from './window-wait.ts';

@@ -1,6 +1,6 @@
 // The quotas that servers count down in their headers, under each vendor's names.
-import { MINUTE, SECOND } from '../core/units.ts';
-import { firstHeader, type ResponseHeaders } from '../transport/undici/wire.ts';
+import { MINUTE, SECOND } from '../../core/units.ts';
+import { firstHeader, type ResponseHeaders } from '../../transport/undici/wire.ts';
 import { NUMBER, namedWait, waitIn } from './named-wait.ts';
 
 /** One of a server's limits, as its headers give it. */

@@ -1,6 +1,6 @@
 // Some servers give as their reset the time when a token bucket is full again, and it has room long before that.
 // It shows in a reset that moves away as the count falls.
-import { SECOND } from '../../../core/units.ts';
+import { SECOND } from '../../../../core/units.ts';
 
 /** A window's reset may seem to move once, as the next window begins. */
 const MOVES_FOR_BUCKET = 3;

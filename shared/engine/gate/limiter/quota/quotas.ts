@@ -1,8 +1,8 @@
 // Keeps within the quotas that a server counts down in its headers.
-import { SECOND, shownTime } from '../../../core/units.ts';
-import { LONGEST_WAIT } from '../../../response/named-wait.ts';
-import type { Quota } from '../../../response/quota-headers.ts';
-import type { Answer } from './answer.ts';
+import { SECOND, shownTime } from '../../../../core/units.ts';
+import { LONGEST_WAIT } from '../../../../response/rate-limit/named-wait.ts';
+import type { Quota } from '../../../../response/rate-limit/quota-headers.ts';
+import type { Answer } from '../answer.ts';
 import { Refill } from './refill.ts';
 
 /** A count that is the same in this many answers, and has never differed, isn't counting. */

@@ -1,6 +1,6 @@
 // Reads the times that servers name in their headers, as a wait from now.
-import { DAY, HOUR, MINUTE, SECOND } from '../core/units.ts';
-import { firstHeader, type ResponseHeaders } from '../transport/undici/wire.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../core/units.ts';
+import { firstHeader, type ResponseHeaders } from '../../transport/undici/wire.ts';
 
 /** A server that asks for longer than this is saying no. */
 export const LONGEST_WAIT = 7 * DAY;

@@ -1,8 +1,8 @@
 // How servers say that we are over their limit, and how long to wait.
-import { isObject, type Json } from '../core/json.ts';
-import { MINUTE, SECOND } from '../core/units.ts';
-import type { Expression } from '../expression/expression.ts';
-import type { ResponseHeaders } from '../transport/undici/wire.ts';
+import { isObject, type Json } from '../../core/json.ts';
+import { MINUTE, SECOND } from '../../core/units.ts';
+import type { Expression } from '../../expression/expression.ts';
+import type { ResponseHeaders } from '../../transport/undici/wire.ts';
 import { retryAfter } from './named-wait.ts';
 import { type Quota, quotaSizeIn, quotasIn } from './quota-headers.ts';
 

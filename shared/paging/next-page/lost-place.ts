@@ -1,0 +1,17 @@
+// A list that gains many items at its head pushes the latest ones that were read out of sight, and the next page holds
+// older ones. One that gains them at its end looks the same. So paging steps back, and drops pages until it meets a known item.
+import { RecordError } from '../../core/errors.ts';
+import type { Learned, Page } from '../paginator.ts';
+
+export const lostPlace = ({ number }: Page): RecordError =>
+  new RecordError(
+    'paging',
+    `The total rose by page ${number}, which may have pushed items that had been read onto later pages, and the place to go on from could not be found. Page by a cursor, or run it when the list isn't changing. If the total is only an estimate, set paging.estimate: true.`,
+  );
+
+/** Whether a rise of `most` items, or fewer, could have left a page of `count` with none of the `known` latest ones. */
+export function mayHaveLostPlace(most: number, count: number, known: number, before: Learned): boolean {
+  // After a page that held only known items, it may be as far behind as those reach.
+  const isBehind = Boolean(before.barren && before.added);
+  return known > 0 && most >= Math.max(count, 1) + (isBehind ? 0 : known);
+}

@@ -1,0 +1,83 @@
+// Lists that gain many items while they are read.
+import { expect, test } from 'vitest';
+import { runVirtually } from '../engine/gate/virtual-run.ts';
+import { runJob } from '../engine/run-job.ts';
+import { serve } from '../engine/serve.ts';
+import { randomFrom } from '../simulation/random.ts';
+
+const SIZE = 10;
+const range = (count: number) => [...Array(count).keys()];
+const PAGINGS = [
+  { type: 'offset', total: 'body.total' },
+  { type: 'page', total: 'body.total' },
+  { type: 'page', totalPages: 'body.pages', ahead: 0 },
+  { type: 'offset', total: 'body.total', while: 'body.more' },
+];
+
+function pageOf(list: number[], query: URLSearchParams, itemOf = (id: number): object => ({ id })) {
+  const from = query.has('page') ? (Number(query.get('page')) - 1) * SIZE : Number(query.get('offset'));
+  const [total, data] = [list.length, list.slice(from, from + SIZE).map(itemOf)];
+  return { json: { data, total, pages: Math.ceil(total / SIZE), more: from + SIZE < total } };
+}
+
+const jobOf = (url: string, paging: object) => ({ request: { url }, response: { items: 'body.data' }, paging });
+
+/** `change` gets the list before each request. New items have ids below 0. */
+async function read(paging: object, change: (list: number[], n: number) => void, itemOf?) {
+  const list = range(120);
+  async function answer({ n, url, sleep }) {
+    change(list, n);
+    const page = pageOf(list, url.searchParams, itemOf);
+    await sleep(10 + (n % 3));
+    return page;
+  }
+  const { rows, errors, requests } = await runVirtually(jobOf('https://api.example.com/1', paging), { answer });
+  const ids = rows.map(({ id }) => id);
+  expect(new Set(ids).size).toBe(ids.length);
+  return { ids, old: ids.filter((id) => id >= 0), errors, requests };
+}
+
+test.each(PAGINGS)('%j gives each item once, wherever new ones are added', async (paging) => {
+  for (const seed of range(45)) {
+    const { between } = randomFrom(seed, 'growth');
+    const [at, count] = [between(1, 9), between(1, 400)];
+    const { old, errors } = await read(paging, (list, n) => {
+      for (const id of range(n === at ? count : 0))
+        list.splice([0, list.length, between(0, list.length)][seed % 3]!, 0, -1 - id);
+    });
+    expect({ seed, errors, old }).toEqual({ seed, errors: [], old: range(120) });
+  }
+});
+
+test('items that are added at the end cost two more requests, and are output', async () => {
+  const add = (list: number[], n: number) => n === 5 && list.push(...range(200).map((id) => -1 - id));
+  const { ids, requests } = await read({ ...PAGINGS[0], ahead: 0 }, add);
+  expect([ids.length, requests.length]).toEqual([320, 34]);
+});
+
+test('paging keeps up with a list that gains an item for each request', async () => {
+  expect((await read(PAGINGS[0]!, (list, n) => list.unshift(-1 - n))).old).toEqual(range(120));
+});
+
+test('the record fails if the list grows faster than it is read', async () => {
+  const grow = (list: number[], n: number) => n > 3 && list.unshift(...range(15).map((id) => -1 - id - 15 * n));
+  const { errors } = await read(PAGINGS[0]!, grow);
+  expect(errors).toMatchObject([{ error: { kind: 'paging', message: expect.stringContaining('total rose') } }]);
+});
+
+test('the record fails if no item can be known again', async () => {
+  let reads = 0;
+  const grow = (list: number[], n: number) => n === 5 && list.unshift(...range(100).map((id) => -1 - id));
+  const { errors } = await read({ ...PAGINGS[0], ahead: 0 }, grow, (id) => ({ id, stamp: reads++ }));
+  expect(errors).toMatchObject([{ error: { kind: 'paging', message: expect.stringContaining('paging.estimate') } }]);
+});
+
+test('the search goes on across invocations', async () => {
+  const list = range(120);
+  const api = await serve(({ n, query }) => {
+    if (n === 5) list.unshift(...range(100).map((id) => -1 - id));
+    return pageOf(list, query);
+  });
+  const { rows } = await runJob(jobOf(api.url, { ...PAGINGS[0], ahead: 0 }), { hop: true });
+  expect(rows.map(({ id }) => id)).toEqual(range(120));
+});

@@ -13,6 +13,16 @@ export interface Position {
   at: number;
 }
 
+/** Paging looks for the latest items that it read. */
+export interface Search {
+  /** How many pages may bring nothing new. */
+  pages: number;
+  /** Of the last page that was read before it. */
+  ids?: number;
+  /** Once it has met them. */
+  found?: 'moved' | 'unmoved';
+}
+
 /** What a record's pages have shown so far. It goes from page to page as JSON. */
 export interface Learned {
   /** How many items have been output. */
@@ -53,9 +63,10 @@ export interface Learned {
   added?: number;
   /** While paging goes back for items that slid past. */
   rewind?: { known: string; needsKnownItem: boolean };
-  /** After a large rise of the total: paging looks for the items of `tail`, and so many more pages may bring nothing new. */
-  isSearching?: true;
-  pagesPushed?: number;
+  /** From a large rise of the total until a page brings something new. */
+  search?: Search;
+  /** How many pages were asked for only to find the place again. They don't count towards `maxPages`. */
+  searched?: number;
 }
 
 /** How a script has changed the job's request, from its first page until now. */

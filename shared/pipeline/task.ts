@@ -21,6 +21,8 @@ export interface Download {
   /** Those of the first reply that describe the file. */
   headers: ResponseHeaders;
   total?: number;
+  /** The server has answered a `Range` with its bytes. */
+  takesRanges?: true;
   /** Of the bytes that are saved. */
   size: number;
   crc: number;

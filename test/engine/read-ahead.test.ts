@@ -252,3 +252,13 @@ test('a list takes all of concurrency once another origin has no work left', asy
   const { requests } = await runVirtually(listAt('{{ record.url }}'), { answer, records });
   expect(requests.at(-1)!.at).toBeLessThan(12_500);
 });
+
+test('a page that always gets a 400 is not repeated for as long as later pages take', async () => {
+  let tries = 0;
+  async function answer({ url: { searchParams: query }, sleep }) {
+    const offset = Number(query.get('offset'));
+    await sleep(offset > 10 ? 60_000 : 10);
+    return offset === 10 && ++tries ? { status: 400 } : offsets(range(50))({ query });
+  }
+  expect([(await runVirtually(LIST, { answer })).errors.length, tries]).toEqual([1, 5]);
+});

@@ -124,13 +124,19 @@ test('records in doubt are passed on, and then sent by one rerun only', async ()
 });
 
 const ORDERED = { order: "'one'" };
+const asChild = (url: string) => ({
+  request: { url: `${url}/list` },
+  response: { items: 'body' },
+  then: { request: { url: `${url}/{{ parent.id }}`, method: 'POST' } },
+  ...ORDERED,
+});
 const inBatches = (url: string) => ({
   request: { url: `${url}/{{ records[0].id }}`, method: 'POST' },
   batch: { size: 2 },
   ...ORDERED,
 });
 
-test.each([calling({}, ORDERED), inBatches])(
+test.each([calling({}, ORDERED), inBatches, asChild])(
   'under order, nothing passes a record that another rerun failed (%#)',
   async (job) => {
     const { rerun, sent, health } = await failedRun(job);
@@ -144,12 +150,12 @@ test.each([calling({}, ORDERED), inBatches])(
   },
 );
 
-test.each([calling({}, ORDERED), inBatches])(
+test.each([calling({}, ORDERED), inBatches, asChild])(
   'under order, the rest follow a record that another rerun delivered (%#)',
   async (job) => {
     const { rerun, api } = await failedRun(job);
     await rerun('first', 'trial', { limit: 1 });
     await rerun('first', 'rest');
-    expect(api.urls()).toEqual(['/a', '/b', '/c']);
+    expect(api.urls().filter((url) => url !== '/list')).toEqual(['/a', '/b', '/c']);
   },
 );

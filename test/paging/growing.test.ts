@@ -67,9 +67,37 @@ test('the record fails if the list grows faster than it is read', async () => {
 
 test('the record fails if no item can be known again', async () => {
   let reads = 0;
-  const grow = (list: number[], n: number) => n === 5 && list.unshift(...range(100).map((id) => -1 - id));
+  const grow = (list: number[], n: number) => n === 5 && list.unshift(...range(105).map((id) => -1 - id));
   const { errors } = await read({ ...PAGINGS[0], ahead: 0 }, grow, (id) => ({ id, stamp: reads++ }));
   expect(errors).toMatchObject([{ error: { kind: 'paging', message: expect.stringContaining('paging.estimate') } }]);
+});
+
+test('a list that grows at its end is read, though its items change with each read', async () => {
+  let reads = 0;
+  const add = (list: number[], n: number) => n === 5 && list.push(...range(100).map((id) => -1 - id));
+  expect((await read(PAGINGS[0]!, add, (id) => ({ id, stamp: reads++ }))).ids).toHaveLength(220);
+});
+
+test('a list that grows at its end faster than it is read gives maxPages pages', async () => {
+  const add = (list: number[], n: number) => list.push(...range(200).map((id) => -1 - id - 200 * n));
+  expect((await read({ ...PAGINGS[0], maxPages: 12 }, add)).ids).toEqual(range(120));
+});
+
+test.each([10, 50])('a total that is lower on the pages before item %d is no change to the list', async (from) => {
+  const answer = ({ url: { searchParams: query } }) => {
+    const { json } = pageOf(range(200), query);
+    return { json: { ...json, total: Number(query.get('offset')) < from ? 60 : 200 } };
+  };
+  const { rows, errors } = await runVirtually(jobOf('https://api.example.com/1', PAGINGS[0]!), { answer });
+  expect([errors, rows.map(({ id }) => id)]).toEqual([[], range(200)]);
+});
+
+test.each([6, 7, 8, 9])('items that are deleted at request %d, during a search, lose and double none', async (at) => {
+  const { old, errors } = await read({ ...PAGINGS[0], ahead: 0 }, (list, n) => {
+    if (n === 5) list.unshift(...range(63).map((id) => -1 - id));
+    if (n === at) list.splice(0, 12);
+  });
+  expect([errors, old]).toEqual([[], range(120)]);
 });
 
 test('the search goes on across invocations', async () => {

@@ -166,19 +166,22 @@ test('a 200 of unknown length that begins with the saved bytes is the file', asy
   expect(run.rows).toMatchObject([{ retries: 0, file: { sha256: hash('sha256', FILE) } }]);
 });
 
-test('a file of unknown size is whole only when the server has no more of it', async () => {
-  const api = await serve(({ headers }, response) => {
-    if (!headers.range)
-      return void response
-        .writeHead(200, ETAG)
-        .write(FILE.subarray(0, 700), () => setTimeout(() => response.destroy(), 20));
-    const from = Number(headers.range.match(/\d+/)[0]);
-    const body = FILE.subarray(from, from + 1000);
-    if (body.length === 0) return { status: 416, headers: { 'content-range': 'bytes */3000' } };
-    return { status: 206, headers: { 'content-range': `bytes ${from}-${from + body.length - 1}/*` }, body };
-  });
-  expect((await download(api)).rows).toMatchObject([{ retries: 0, file: { sha256: hash('sha256', FILE) } }]);
-});
+test.each([{ 'content-range': 'bytes */3000' }, {}])(
+  'a file of unknown size is whole only after a 416, with %j',
+  async (atEnd) => {
+    const api = await serve(({ headers }, response) => {
+      if (!headers.range)
+        return void response
+          .writeHead(200, ETAG)
+          .write(FILE.subarray(0, 700), () => setTimeout(() => response.destroy(), 20));
+      const from = Number(headers.range.match(/\d+/)[0]);
+      const body = FILE.subarray(from, from + 1000);
+      if (body.length === 0) return { status: 416, headers: atEnd };
+      return { status: 206, headers: { 'content-range': `bytes ${from}-${from + body.length - 1}/*` }, body };
+    });
+    expect((await download(api)).rows).toMatchObject([{ retries: 0, file: { sha256: hash('sha256', FILE) } }]);
+  },
+);
 
 test("paging follows the first response's Link, which a 206 may leave out", async () => {
   const api = await inTurn(breaking(FILE, 700, { ...ETAG, link: '</next>; rel="next"' }), rest(206, ETAG), {

@@ -11,6 +11,7 @@ import { entriesOf, heldRowEntry, watermarkEntry, writeEntry } from '../merge/en
 import { type Part, withEntries, withParts } from '../merge/parts.ts';
 import { uniqueJobIn } from '../merge/unique/index.ts';
 import { count, countsOf, notePace, type Tally } from '../publish/tally.ts';
+import { noteDelivered } from '../rerun/sent-notes.ts';
 import { factsOf, type Run } from '../run.ts';
 import type { LaneState, ToDo } from './lane-state.ts';
 import { close, type Ended, withOutcome } from './record-progress.ts';
@@ -38,6 +39,8 @@ export class Journal {
   readonly #buffer: WriteBuffer;
   /** Those that tasks saved for themselves, and no commit has listed yet. */
   #parts: Part[] = [];
+  /** A rerun's, that are being written. */
+  readonly #notes: Promise<void>[] = [];
   /** A page whose rows are made once the next page has been asked for. */
   #deferred: { task: Task; outcome: Completed } | undefined;
 
@@ -133,9 +136,11 @@ export class Journal {
       return;
     }
     if (before) delete outcomes[task.index];
+    const { id, descent, runtime, job } = this.#run;
+    if (descent && job.order && progress.ending === 'succeeded')
+      this.#notes.push(noteDelivered({ id, descent, runtime }, task.index));
     if (outcome.kind === 'succeeded' && outcome.records) tally.succeeded += outcome.records - 1;
-    const watermark =
-      close(tally, progress) ?? (this.#run.job.incremental && fallbackMark(factsOf(this.#run), task, progress));
+    const watermark = close(tally, progress) ?? (job.incremental && fallbackMark(factsOf(this.#run), task, progress));
     if (watermark) this.#buffer.add(watermarkEntry(task.index, watermark));
   }
 
@@ -165,6 +170,7 @@ export class Journal {
       eagerMerge?.add(part, bytes, toDo.positions),
     ).finally(room.release);
     saved.output = state.output = await withParts(work, output, parts);
+    if (this.#notes.length > 0) await Promise.all(this.#notes.splice(0));
     return saved;
   }
 }

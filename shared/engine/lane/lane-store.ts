@@ -24,6 +24,8 @@ export interface LaneStore {
 }
 
 const MOST_REFUSED_LOGINS = 16;
+/** After a few wrong passwords, GitHub and Jira go from 401 to 403. */
+const REFUSALS_BEFORE_LOCK_OUT = 3;
 export const LOGIN_REFUSED = `the login was refused for ${MOST_REFUSED_LOGINS} records in a row, and more tries could lock the account. Check auth and its credentials.`;
 
 /** A server that is busy or down may not have looked at the login, and a 403 may be a lock-out. */
@@ -36,8 +38,7 @@ export function noteLogin(top: Job, state: LaneState, task: Task, outcome: Compl
   const count = state.refusedLogins?.[depth] ?? 0;
   if (count < 0 || (jobAt(top, task).auth.type === 'none' && top.secretNames.length === 0)) return;
   const status = outcome.request?.status;
-  // After a few wrong passwords, GitHub and Jira go from 401 to 403.
-  const isLockedOut = status === 403 && count > 0;
+  const isLockedOut = status === 403 && count >= REFUSALS_BEFORE_LOCK_OUT;
   const isRefused =
     outcome.kind === 'failed' &&
     (status === 401 || isLockedOut || (outcome.error.kind === 'auth' && !outcome.error.retryable));

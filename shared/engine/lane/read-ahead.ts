@@ -24,8 +24,8 @@ const MOST_HELD_BYTES = 64 * MIB;
 /** About what a page holds besides its body. */
 const PAGE_BYTES = 8 * 1024;
 const TOO_MANY_REQUESTS = 429;
-/** How long a page waits for those that were read ahead to end. If they haven't, it waits again. */
-const EARLY_PAGES_END_MS = 100;
+/** How long a page waits each time for those that were read ahead to end. After a 429 it is always the first. */
+const EARLY_PAGES_END_MS = [100, 500, 2500, 10_000];
 
 export interface Prefetch {
   readonly task: Task;
@@ -48,6 +48,7 @@ interface Sequence {
   pausedFor: 'anyPage' | 'awaitedPage' | undefined;
   /** Of the awaited page. */
   retries: number;
+  repeats: number;
   /** A later page has been in flight during the awaited one's latest try. */
   hasOverlapped: boolean;
   /** The early request that was that try, if one was. */
@@ -138,6 +139,7 @@ export class ReadAhead {
       ceiling,
       pausedFor: undefined,
       retries: 0,
+      repeats: 0,
       hasOverlapped: false,
       claimed: undefined,
       hasMissed,
@@ -198,17 +200,19 @@ export class ReadAhead {
     const early = sequence.claimed?.page;
     const status = outcome.request?.status;
     const isStale = outcome.kind === 'continued' && outcome.ahead?.overlaps && early?.exchange;
+    const mayRepeat = sequence.repeats < EARLY_PAGES_END_MS.length && !jobAt(this.#job, task).retry.isExact;
     const wasCrowded =
       outcome.kind === 'failed' &&
       (sequence.hasOverlapped || early?.exchange) &&
-      (jobAt(this.#job, task).retry.isExact ? status === TOO_MANY_REQUESTS : mayComeOfCrowding(status));
+      (status === TOO_MANY_REQUESTS || (mayRepeat && mayComeOfCrowding(status)));
     if (!isStale && !wasCrowded) return undefined;
     if (isStale) this.#dropAll(sequence);
     // An early refusal lowered the window as it came.
     if (wasCrowded && !early?.wasTooMany) sequence.window = sequence.ceiling = Math.max(0, sequence.window - 1);
     sequence.pausedFor = 'awaitedPage';
     this.#journal.addUnused(task, outcome.request);
-    return wasCrowded && sequence.pages.inFlight.size > 0 ? EARLY_PAGES_END_MS : 0;
+    if (!wasCrowded || sequence.pages.inFlight.size === 0) return 0;
+    return EARLY_PAGES_END_MS[status === TOO_MANY_REQUESTS ? 0 : sequence.repeats++];
   }
 
   get isHolding(): boolean {

@@ -152,15 +152,9 @@ async function skipFor(note: Note, reader: Reader, context: TaskContext, index: 
   return (task) => ({ ...skipped, kind: 'skipped', rerunTask: rerunTaskOf(context, task, undefined, 'stopped') });
 }
 
-/** A record with children or windows gets no such note, since no one task knows that it is done. */
-async function noteDelivered(reader: Reader, { job }: TaskContext, task: Task, outcome: Outcome): Promise<void> {
-  if (!job.order || job.then || job.windows) return;
-  const ended = outcome.kind === 'divided' ? outcome.records : [{ task, outcome }];
-  const delivered = ended.filter((each) => each.outcome.kind === 'succeeded' && each.task.repeatableMs !== undefined);
-  // One that can't be written only makes another rerun cautious.
-  await Promise.allSettled(
-    delivered.map((each) => reader.runtime.blobs.create(deliveredNote(reader, each.task.index), NO_TEXT, 'text/plain')),
-  );
+/** For `order`. A note that can't be written only makes another rerun cautious. */
+export async function noteDelivered(reader: Reader, index: number): Promise<void> {
+  await Promise.allSettled([reader.runtime.blobs.create(deliveredNote(reader, index), NO_TEXT, 'text/plain')]);
 }
 
 /** In a chain or in windows, another task of the record may have gone out under the same note. One that stays is only cautious. */
@@ -185,7 +179,6 @@ async function executeBatch(reader: Reader, batch: Batch, context: TaskContext, 
   }
   if (others.size > 0) return withoutMembers(batch, (task) => others.get(task.index)?.(task));
   const outcome = await execute(batch, context, gate);
-  await noteDelivered(reader, context, batch, outcome);
   await removeIfUnsent(reader, context, added, outcome);
   return outcome;
 }
@@ -200,7 +193,6 @@ export async function executeNoted(reader: Reader, task: Task, context: TaskCont
   const added = await addNotes(reader, index, repeatableMs);
   if (!Array.isArray(added)) return (await skipFor(added, reader, context, index))(task);
   const outcome = await execute(task, context, gate);
-  await noteDelivered(reader, context, task, outcome);
   await removeIfUnsent(reader, context, added, outcome);
   return outcome;
 }

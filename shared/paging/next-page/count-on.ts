@@ -3,8 +3,8 @@
 import { RecordError } from '../../core/errors.ts';
 import { hasId } from '../../response/identity.ts';
 import { Items } from '../../response/items.ts';
-import type { CountedNext, Learned, Page, PagesAhead } from '../paginator.ts';
-import { lostPlace, mayHaveLostPlace } from './lost-place.ts';
+import type { CountedNext, Learned, Page, PagesAhead, Search } from '../paginator.ts';
+import { lostPlace, mayHaveLostPlace, newSearch } from './lost-place.ts';
 import { areDistinct, pack, unpack } from './overlap.ts';
 import { Tail } from './tail.ts';
 
@@ -32,8 +32,6 @@ export interface Counted {
 /** Enough to go back by two pages. */
 const PAGES_IN_TAIL = 3;
 const LEAST_IN_TAIL = 32;
-/** The list may go on growing during a search, so that may take this many times the pages that were added. */
-const SEARCH_MARGIN = 10;
 const EQUAL_ITEMS =
   'A page began with items equal to those that ended the page before, and they were output once. If the list can hold equal items, set paging.total.';
 
@@ -99,56 +97,59 @@ export function countOn(
       : total - (before.total ?? total);
   const totals = { first, total, totalPages };
 
-  if (change < 0 && start > begin && !isEstimate) {
+  // A search goes by the items, and a page that it reads again may only be giving its old total again.
+  if (change < 0 && start > begin && !isEstimate && !before.search) {
     if (!areDistinct(tail.checksums)) throw slidPast(page);
     // One item further than the fall, so that the page must hold an item that is known.
     const next = Math.max(first, cursorAt(start + change - 1));
     const isTailWhole = before.rewind ? !before.rewind.needsKnownItem : tail.length >= start - begin;
     const known = pack([...unpack(before.rewind?.known), ...tail.checksums]);
     const rewind = { known, needsKnownItem: next > first || !isTailWhole };
-    const learned = { ...totals, tail: undefined, rewind, isSearching: undefined };
+    const learned = { ...totals, tail: undefined, rewind };
     return { next, skip: count, remains: true, uncounted: begin, isRevisit: true, learned };
   }
 
   const risen = (before.risen ?? 0) + (before.first === undefined ? 0 : Math.max(0, change));
   const isIdentified = hasId(items.values[0]);
-  let { added = 0 } = before;
+  let { added = 0, search, searched } = before;
   let skip = 0;
 
   /** Drops the page. `added` follows the move, since it counts the places that were passed and gave no item. */
-  function searchFrom(next: number, pagesPushed: number | undefined): Counted {
-    const search = { risen, added: added + itemsBefore(next) - start, isSearching: true, pagesPushed } as const;
+  function searchFrom(next: number, search: Search): Counted {
+    const passed = { added: added + itemsBefore(next) - start, searched: (searched ?? 0) + 1 };
     // With no `ahead` at all, reading ahead would start afresh afterwards, at its widest.
     const ahead = { cursorAt: () => next, count: 0 };
-    return {
-      next,
-      skip: count,
-      remains: true,
-      ahead,
-      uncounted: begin,
-      isRevisit: true,
-      learned: { ...totals, ...search },
-    };
+    const learned = { ...totals, ...passed, risen, search };
+    return { next, skip: count, remains: true, ahead, uncounted: begin, isRevisit: true, learned };
   }
 
   if (before.rewind) skip = knownItems(page, items.identities, before.rewind);
-  else if (before.isSearching) {
-    skip = upToLastKnown(tail.checksums, items.identities);
-    if (skip === 0 && start + count >= (total ?? (totalPages ?? 0) * pageSize)) throw lostPlace(page);
-    if (skip === 0) return searchFrom(following, before.pagesPushed);
-    added += skip;
+  else if (search && (!search.found || change < 0)) {
+    // Ids are known even if the items have a field that changes with each read.
+    const hasSameIds = search.ids !== undefined && items.ids?.all === search.ids;
+    skip = upToLastKnown(tail.checksums, items.identities) || (hasSameIds ? count : 0);
+    if (skip === 0) {
+      const hasFallen = change < 0 && start > begin;
+      if (!hasFallen && start + count >= (total ?? (totalPages ?? 0) * pageSize)) throw lostPlace(page);
+      const next = hasFallen ? Math.max(first, cursorAt(start + change - pageSize)) : following;
+      return searchFrom(next, { ...search, found: undefined });
+    }
+    const isAtEnd = hasSameIds || items.identities.at(-1) === tail.checksums.at(-1);
+    search = { ...search, found: isAtEnd && before.barren === 1 ? 'unmoved' : 'moved' };
+    [added, searched] = [added + skip, (searched ?? 0) + Number(skip === count)];
   } else if (isIdentified || (areDistinct(tail.checksums) && areDistinct(items.identities))) {
     // A page that the server left items out of moves the offset by too little.
     const wasShort = by === 'offset' && (before.lastCount ?? 0) < Math.max(pageSize, (isIdentified && page.size) || 0);
     // A count of pages rises by up to a page less than the items do.
     const slack = total === undefined && risen > 0 ? pageSize - 1 : 0;
-    const pushedBack = risen + slack > added ? upToLastKnown(tail.checksums, items.identities) : 0;
+    const mostPushed = search ? count : risen + slack - added;
+    const pushedBack = mostPushed > 0 ? upToLastKnown(tail.checksums, items.identities) : 0;
     if (pushedBack === 0 && change > 0 && !isEstimate && mayHaveLostPlace(change + slack, count, tail.length, before)) {
       const pagesBack = 1 + (before.lastCount ? 0 : (before.barren ?? 0));
-      const pagesPushed = before.pagesPushed ?? SEARCH_MARGIN * Math.ceil(change / pageSize) + pagesBack;
-      return searchFrom(Math.max(first, cursorAt(start - pagesBack * pageSize)), pagesPushed);
+      const itemsBack = (by === 'offset' && before.lastCount) || pagesBack * pageSize;
+      return searchFrom(Math.max(first, cursorAt(start - itemsBack)), newSearch(before, change / pageSize, pagesBack));
     }
-    if (pushedBack > 0 && pushedBack <= risen + slack - added) [skip, added] = [pushedBack, added + pushedBack];
+    if (pushedBack > 0 && pushedBack <= mostPushed) [skip, added] = [pushedBack, added + pushedBack];
     else if (total === undefined || risen > 0 || wasShort || isEstimate) skip = tail.overlapWith(items);
   }
 
@@ -177,16 +178,13 @@ export function countOn(
         },
     uncounted,
     isRevisit: before.rewind !== undefined || (skip === count && added > (before.added ?? 0)),
-    warning:
-      skip > 0 && !before.rewind && !before.pagesPushed && !isIdentified && total === undefined
-        ? EQUAL_ITEMS
-        : undefined,
+    warning: skip > 0 && !before.rewind && !search && !isIdentified && total === undefined ? EQUAL_ITEMS : undefined,
     learned: {
       ...totals,
       risen: risen || undefined,
       added: added || undefined,
-      isSearching: undefined,
-      pagesPushed: skip === count ? before.pagesPushed : undefined,
+      search: skip === count ? search : undefined,
+      searched,
       tail: tail.with(
         { items, start: before.rewind ? 0 : skip, bytes },
         // New items may be scattered among the known ones, and must not push those out.

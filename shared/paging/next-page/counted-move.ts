@@ -33,7 +33,7 @@ export function countedMove(evidence: Evidence, counting: CountedNext): Move {
   const move = { skip, seen, learned, uncounted, warning, ahead, isPromised: remains || isFlagged };
 
   if (counted.isRevisit) {
-    if (barren > BARREN_PAGES.lost + (learned.pagesPushed ?? 0)) throw (learned.rewind ? slidPast : lostPlace)(page);
+    if (barren > BARREN_PAGES.lost + (learned.search?.pages ?? 0)) throw (learned.rewind ? slidPast : lostPlace)(page);
     return { ...move, next };
   }
   if (count === 0) {

@@ -8,6 +8,7 @@ import type { Learned, Page, PagesAhead, Paginator } from '../paginator.ts';
 import type { SeenPages } from '../seen-pages.ts';
 import { countedMove } from './counted-move.ts';
 import { type Evidence, mayGoOn, moreFlagIn, totalsOf } from './evidence.ts';
+import { isSearching } from './lost-place.ts';
 import { namedMove } from './named-move.ts';
 import { learnIds } from './same-ids.ts';
 import { shortfallOf } from './shortfall.ts';
@@ -33,12 +34,16 @@ export interface PageDecision {
   mayLackRows?: true;
 }
 
-function mayReadAhead({ model, page, saysMore }: Evidence, ahead: PagesAhead | undefined): PageDecision['ahead'] {
+function mayReadAhead(
+  { model, page, saysMore }: Evidence,
+  ahead: PagesAhead | undefined,
+  pagesLeft: number,
+): PageDecision['ahead'] {
   // A `while` of the job's own may end the paging well before the total.
   const isKnown = ahead?.count !== undefined && (!model.while || saysMore !== undefined);
   // After an empty page, the total is in doubt.
   if (!ahead || !(model.ahead ?? isKnown) || page.items?.values.length === 0) return undefined;
-  const count = Math.min(ahead.count ?? Infinity, (model.maxPages ?? MAX_PAGES) - page.number - 1);
+  const count = Math.min(ahead.count ?? Infinity, pagesLeft - 1);
   return { cursorAt: ahead.cursorAt, count, most: model.ahead };
 }
 
@@ -71,7 +76,7 @@ export async function nextPage(
     isPromised: move.isPromised || undefined,
   };
   const isCalledOff = isAllowed === false || ('isLast' in found && found.isLast);
-  if (isCalledOff && !learned.rewind && !learned.isSearching) return { skip, warning, isRepeat };
+  if (isCalledOff && !learned.rewind && !isSearching(learned)) return { skip, warning, isRepeat };
   if (next === undefined) {
     const hasTotal = (learned.total ?? learned.totalPages) !== undefined && found.by !== 'server';
     if (saysMore && found.by !== 'script' && !hasTotal)
@@ -81,12 +86,13 @@ export async function nextPage(
       );
     return { skip, warning, isRepeat, ...shortfallOf(evidence, learned, move.uncounted) };
   }
-  if (page.number >= (model.maxPages ?? MAX_PAGES)) {
+  const pagesLeft = (model.maxPages ?? MAX_PAGES) - page.number + (learned.searched ?? 0);
+  if (pagesLeft <= 0) {
     if (model.maxPages) return { skip, warning, isTruncated: true };
     throw new RecordError('paging', `There are more than ${MAX_PAGES} pages. To allow more, set paging.maxPages.`);
   }
   learnIds(learned, page, skip < count);
-  const ahead = mayReadAhead(evidence, move.ahead);
+  const ahead = mayReadAhead(evidence, move.ahead, pagesLeft);
   // A new item pushes old ones onto the next page, which lacks them if it was read before that. No total need show it.
   const keys = ahead && !learned.reusesIds ? page.items?.keys : undefined;
   learned.lastKey = keys?.at(-1);

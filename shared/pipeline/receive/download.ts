@@ -28,6 +28,7 @@ import {
   onlyAPart,
   RANGE_REFUSED,
   rangeIn,
+  saysAllHere,
   startsOver,
   validatorOf,
 } from './ranges.ts';
@@ -120,7 +121,7 @@ export class FileReceiver {
       return files.save(name, beginningAs(this.#earlier, all instanceof Uint8Array ? [all] : all), contentType);
     if (all instanceof Uint8Array) return files.save(name, all, contentType);
     const validator = head.length > 0 && !reply.arrived?.() && validatorOf(this.#attempt.request, reply);
-    const headers = validator && fileHeadersOf(reply.headers);
+    const headers = validator && fileHeadersOf(reply.headers, this.#attempt.pager.model.type !== 'none');
     // A task is stored, so it can't hold a secret that the server echoed.
     if (!validator || !headers || this.#attempt.redactor.finds(JSON.stringify(headers)))
       return files.save(name, all, contentType);
@@ -136,7 +137,7 @@ export class FileReceiver {
     const { job, files } = this.#context;
     const range = rangeIn(reply, earlier);
     // The body broke after its last byte, and no length had said so.
-    const isAllHere = reply.status === 416 && reply.headers['content-range'] === `bytes */${earlier.size}`;
+    const isAllHere = saysAllHere(reply, earlier);
     const have = this.#finishedBytes ?? earlier.size;
     const isUsable = range && range.start <= have && (range.end > have || have === range.total);
     if (!isUsable && !isAllHere)
@@ -155,12 +156,14 @@ export class FileReceiver {
     let written: { size: number; crc?: number } = { size: have };
     if (this.#finishedBytes === undefined) {
       const chunks = limited(rest(), job.response.maxSize ?? Number.POSITIVE_INFINITY, have);
-      written = await this.#write({ ...earlier, total: range?.total }, chunks, intake).catch((error) => {
-        // A worker may have completed the upload, rejected the file and died before it could say so.
-        const hasTakenNoPart = this.#attempt.savedTask.download?.receipts === earlier.receipts;
-        if (!earlier.upload || !hasTakenNoPart || !isFromOutside(error)) throw error;
-        return this.#startAgain(`The saved parts of the download can't be added to: ${messageOf(error)}.`);
-      });
+      written = await this.#write({ ...earlier, total: range?.total, takesRanges: true }, chunks, intake).catch(
+        (error) => {
+          // A worker may have completed the upload, rejected the file and died before it could say so.
+          const hasTakenNoPart = this.#attempt.savedTask.download?.receipts === earlier.receipts;
+          if (!earlier.upload || !hasTakenNoPart || !isFromOutside(error)) throw error;
+          return this.#startAgain(`The saved parts of the download can't be added to: ${messageOf(error)}.`);
+        },
+      );
     } else reply.drop?.();
 
     // A hash can't be saved half way, so the file is read back.

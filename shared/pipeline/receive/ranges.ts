@@ -16,10 +16,13 @@ export const onlyAPart = (): HttpFailure => broken('The server sent only a part 
 export const RANGE_REFUSED = [412, 416, 501];
 
 /** A 206 may leave these out. */
-const OF_THE_FILE = ['content-type', 'content-disposition', 'content-language', 'etag', 'last-modified', 'link'];
+const OF_THE_FILE = ['content-type', 'content-disposition', 'content-language', 'etag', 'last-modified'];
 
-export const fileHeadersOf = (headers: ResponseHeaders): ResponseHeaders =>
-  Object.fromEntries(OF_THE_FILE.flatMap((name) => (headers[name] ? [[name, headers[name]]] : [])));
+/** A link may be signed, so it is stored only if paging needs it. */
+export function fileHeadersOf(headers: ResponseHeaders, isPaged: boolean): ResponseHeaders {
+  const names = isPaged ? [...OF_THE_FILE, 'link'] : OF_THE_FILE;
+  return Object.fromEntries(names.flatMap((name) => (headers[name] ? [[name, headers[name]]] : [])));
+}
 
 /** What tells this version of the file from any other, if the rest of it could be asked for. */
 export function validatorOf(request: HttpRequest, { status, headers }: ReplyHead): string | undefined {
@@ -96,6 +99,12 @@ export function rangeIn({ status, headers }: ReplyHead, download: Download): Byt
   const { start, end, total = download.total } = range;
   const isChanged = total !== (download.total ?? total) || hasOtherValidator(headers, download);
   return isChanged || Number(headers['content-length']) > end - start ? undefined : { start, end, total };
+}
+
+/** Whether the answer to a `Range` says that no bytes follow those that were saved. Some servers refuse every range with a 416. */
+export function saysAllHere({ status, headers }: ReplyHead, { size, total, takesRanges }: Download): boolean {
+  const range = headers['content-range'];
+  return status === 416 && (range ? range === `bytes */${size}` : takesRanges === true && total === undefined);
 }
 
 /** The head that the file would have had if it had come in one piece. */

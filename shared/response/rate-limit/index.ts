@@ -45,7 +45,9 @@ function meantRetryAfter(headers: ResponseHeaders, now: number, quotas: Quota[])
   const ms = retryAfter(headers, now);
   if (ms === undefined) return undefined;
   const isRoutine = ({ remaining = 0, resetMs = 0 }: Quota): boolean =>
-    remaining >= 1 && (ms === 0 || (ms > SPARE.cheapWaitMs && Math.abs(ms - resetMs) <= SAME_TIME_MS));
+    ms === 0
+      ? remaining >= 1
+      : remaining >= SPARE.few && ms > SPARE.cheapWaitMs && Math.abs(ms - resetMs) <= SAME_TIME_MS;
   return quotas.some(isRoutine) ? undefined : ms;
 }
 

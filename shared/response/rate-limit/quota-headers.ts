@@ -49,8 +49,10 @@ function quotaOfBucket(text: string): Quota {
 
 const QUOTA_NAME = /(rate|min)[-_]?limit/;
 const PART_OF_QUOTA = /[-_](remaining|left|reset([-_](after|at|in|ms))?)/;
-/** One number for each of several quotas. */
-const NUMBERS = /^\d+(\s*,\s*\d+)+$/;
+/** One number for each of several quotas. With no space, a comma may mark thousands. */
+const NUMBERS = /^\d+(, +\d+)+$/;
+
+const valuesIn = (text: string): string[] => (NUMBERS.test(text) ? text.split(',') : [text]);
 
 function notePart(quota: Quota, part: string, text: string, waitOf: (text: string) => number | undefined): void {
   if (!part.includes('reset')) quota.remaining = NUMBER.test(text) ? Number(text) : undefined;
@@ -72,8 +74,8 @@ function namedQuotas(headers: ResponseHeaders, now: number, sentAt: number): [st
     if (name === 'ratelimit' || text.includes('remaining='))
       for (const quota of quotasInField(String(headers[name]))) named.push([name, quota]);
     else if (part)
-      for (const [at, value] of (NUMBERS.test(text) ? text.split(',') : [text]).entries()) {
-        const key = name.replace(part, '') + (at || '');
+      for (const [at, value] of valuesIn(text).entries()) {
+        const key = name.replace(part, '') + (at ? ` ${at}` : '');
         let quota = named.find(([each]) => each === key)?.[1];
         if (!quota) {
           quota = {};
@@ -93,13 +95,19 @@ function joined(quotas: Quota[]): Quota[] {
   return count && reset && count !== reset ? [{ ...reset, ...count }] : quotas;
 }
 
+/** NaN if no header says. */
+function sizeOf(key: string, headers: ResponseHeaders): number {
+  const [name, at = 0] = key.split(' ');
+  return Number.parseInt(valuesIn(firstHeader(headers, `${name}-limit`) ?? '')[Number(at)] ?? '', 10);
+}
+
 export function quotasIn(headers: ResponseHeaders, now: number, sentAt = now): Quota[] {
   const named = namedQuotas(headers, now, sentAt);
   const all = named.map(([, quota]) => quota);
   for (const [key, quota] of named) {
     if (quota.remaining !== 0) continue;
     // Tyk gives a size of 0 or -1 for no quota, and Okta 0 for its limit on requests at once. A cache gives old counts.
-    if (Number(headers[`${key}-limit`]) <= 0 || (quota.resetMs ?? 0) < -MINUTE) quota.remaining = Infinity;
+    if (sizeOf(key, headers) <= 0 || (quota.resetMs ?? 0) < -MINUTE) quota.remaining = Infinity;
   }
   if (all.some(({ resetMs }) => resetMs !== undefined)) return joined(all);
   for (const [key, quota] of named) {

@@ -94,12 +94,12 @@ test('a login that is refused again and again stops the run, unless it has been 
   expect(choosy.summary.records).toMatchObject({ failed: 199, unfinished: 0 });
 });
 
-test('403s count as refused logins only after a 401', async () => {
+test('403s count as refused logins only after a few 401s', async () => {
   const job = each({ auth: { type: 'basic', username: 'ada', password: '{{ secret.password }}' } });
   const options = { records: numbered(200), secrets: { password: 'wrongPassword1' } };
   const lockedOut = await runAgainst(({ n }) => ({ status: n < 3 ? 401 : 403 }), job, options);
   expect(lockedOut.summary.error?.message).toContain('lock the account');
-  const forbidden = await runAgainst(({ id }) => (id < 100 ? { status: 403 } : ok), job, options);
+  const forbidden = await runAgainst(({ id }) => (id < 100 ? { status: id ? 403 : 401 } : ok), job, options);
   expect(forbidden.summary.records).toMatchObject({ failed: 100, succeeded: 100 });
 });
 

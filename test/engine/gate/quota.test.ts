@@ -145,6 +145,11 @@ test.each([
 
 test.each([
   ['no size', told(-1, 0, 0)],
+  [
+    'no size, second in a list',
+    { 'x-ratelimit-limit': '900, 0', 'x-ratelimit-remaining': '899, 0', 'x-ratelimit-reset': '1, 9000' },
+  ],
+  ['a comma that marks thousands', { 'x-ratelimit-remaining': '4,000', 'x-ratelimit-reset': '60' }],
   ['a reset that is long past', told(100, 0, 1_600_000_000)],
   ['a reset that no run would wait for', told(100, 0, 20 * 86_400)],
 ])('a count of 0 with %s holds nothing back', async (_, headers) => {
@@ -184,6 +189,7 @@ test.each([
   [500, { ...told(1000, 950, 3000), 'retry-after': '2999' }, false, 0],
   [403, { ...told(1000, 950), 'retry-after': '0' }, false, 0],
   [403, { ...told(1000, 950, 3000), 'retry-after': '60' }, true, 60_000],
+  [403, { ...told(1000, 1, 3000), 'retry-after': '3000' }, true, 3_000_000],
   [403, { ...told(1000, 0, 3000), 'retry-after': '3000' }, true, 3_000_000],
   [429, { ...told(1000, 950, 3000), 'retry-after': '3000' }, true, 3_000_000],
 ])('a Retry-After that only repeats the reset asks for nothing: %d %j', (status, headers, isLimited, waitMs) => {

@@ -61,6 +61,8 @@ export interface Learned {
   /** How far the total has risen, and how much of that was on pages which had been read by then. */
   risen?: number;
   added?: number;
+  /** A short page has overlapped the next. So even the longest that has come may have been short. */
+  hidesItems?: true;
   /** While paging goes back for items that slid past. */
   rewind?: { known: string; needsKnownItem: boolean };
   /** From a large rise of the total until a page brings something new. */

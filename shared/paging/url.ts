@@ -21,6 +21,10 @@ export const positionsIn = (url: URL | undefined): Position[] =>
     .map(([name, value]) => ({ name, at: numberIn(value) ?? Infinity }))
     .filter(({ name, at }) => at < 1e9 && (PAGE_NUMBER.test(name) || OFFSET.test(name)));
 
+/** The parameter keeps its place and its spelling, so that the URL is the one that the server would give. */
+export const withPosition = (url: URL, { name, at }: Position): URL =>
+  withPairs(url, (pairs) => pairs.map((pair) => (nameOf(pair) === name ? pair.replace(/=.*/, `=${at}`) : pair)));
+
 /** What the job's own URL shows about where paging begins. */
 export function beginningOf({ number, url }: Page): Pick<Learned, 'isMidway'> {
   if (number > 1) return {};

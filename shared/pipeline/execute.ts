@@ -42,7 +42,7 @@ export async function execute(task: Task, top: TaskContext, gate: SendGate): Pro
 
   // Under `request.cache`, the answer to an identical request will do.
   const result = await (context.job.request.cache
-    ? (await loadCache()).throughCache(context, prepared, () => ask(task, context, prepared, gate))
+    ? (await loadCache()).throughCache(context, prepared, gate, () => ask(task, context, prepared, gate))
     : ask(task, context, prepared, gate));
 
   // Rows, errors, and the tasks that follow.

@@ -125,6 +125,8 @@ export interface SendGate {
   acquire(request: PreparedRequest): Promise<Permit>;
   /** For a task whose token could not be had. Undefined unless the token server is down or overloaded. */
   withoutToken(unsent: Unsent): LaterPermit | DeniedPermit | undefined;
+  /** For a task that waits for another's request. It takes no place in `concurrency` meanwhile, so it must not send one afterwards. */
+  standAside(until: Promise<unknown>): Promise<void>;
 }
 
 // After send
@@ -207,7 +209,7 @@ export type Decision =
       readonly exchange: Answered;
       readonly scope: Scope;
       /** Set if the gate has yet to hear whether a batch's records were turned away. */
-      readonly tellGate?: (isRetried: boolean) => void;
+      readonly tellGate?: (pushback: Pushback) => boolean;
     }
   | {
       readonly kind: 'retry';

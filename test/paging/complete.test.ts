@@ -129,6 +129,14 @@ test.each([
   expect(idsOf(run)).toEqual(shown(range(9)));
 });
 
+test('overlaps are dropped once items are known to be hidden, though no page has been full', async () => {
+  const shown = (ids) => ids.filter((id) => id % 7 !== 0);
+  const api = await serve(({ query }) => ({
+    json: { total: 60, data: items(...shown(range(60).slice(startOf(query, 10)).slice(0, 10))) },
+  }));
+  expect(idsOf(await read(api, { type: 'offset', total: 'body.total', ahead: 0 }))).toEqual(shown(range(60)));
+});
+
 test('equal items on both sides of a page break are kept if a total counts them, or the list is like that', async () => {
   for (const [list, total] of [
     [[1, 2, 2, 3], 'body.total'],

@@ -133,14 +133,16 @@ export class Admission {
     const refused = this.#crowdedOut(ticket, destination);
     if (refused && refused.readyAt === undefined && !(await this.#makeRoom(ticket, repeatRoom, refused, retry)))
       return later({});
-    const place = { ticket, look: (): void => {} };
-    if (refused) queue.unshift(place);
+    const place = { ticket, look: (): void => {}, isLetGo: false };
+    // One that has been let go doesn't count as in flight yet, so another that went ahead of it would find room too.
+    if (refused) queue.splice(Number(queue[0]?.isLetGo ?? 0), 0, place);
     else queue.push(place);
     for (;;) {
       const now = clock.now();
       const readyAt =
         queue[0] === place ? Math.max(limiter.readyAt(now), refused?.readyAt ?? repeatRoom.keptUntil) : NEVER;
-      if (readyAt <= now) return undefined;
+      place.isLetGo = readyAt <= now;
+      if (place.isLetGo) return undefined;
       if (readyAt < NEVER && readyAt - now > LONGEST_IDLE_MS)
         return later({ notBefore: Math.floor(readyAt), slot: undefined });
       const isOver = await this.#waits.for(ticket, (done) => {

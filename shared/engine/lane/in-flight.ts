@@ -20,6 +20,9 @@ import { NEVER, type Waker } from './waker.ts';
 
 const RECALLED = new RecordError('stopped', 'The request was cancelled.');
 
+/** More of them do take places, which bounds the tasks that every commit holds. */
+const MOST_ASIDE = 1024;
+
 export const loadRecordTurns = once(() => import('../rerun/record-turns.ts'));
 
 export type Finished =
@@ -47,6 +50,8 @@ export class InFlight {
   /** Early requests whose task has started, with the way to hand it the page, and those that have ended. */
   readonly #awaited = new Map<Prefetch, (page: EarlyPage) => void>();
   readonly #arrived = new WeakMap<Prefetch, EarlyPage>();
+  /** How many wait for another's answer. */
+  #aside = 0;
   #fault: { error: unknown } | undefined;
   readonly #run: Run;
   readonly #context: TaskContext;
@@ -69,7 +74,7 @@ export class InFlight {
 
   /** How much of `concurrency` is taken. A task and the early request that it waits for count as one. */
   get load(): number {
-    return this.#running.length - this.#awaited.size;
+    return this.#running.length - this.#awaited.size - Math.min(this.#aside, MOST_ASIDE);
   }
 
   /** `prefetch` is the early request for its page. */
@@ -111,12 +116,20 @@ export class InFlight {
     return page;
   }
 
+  readonly #standAside = async (until: Promise<unknown>): Promise<void> => {
+    this.#aside++;
+    this.#waker.wake();
+    await until;
+    this.#aside--;
+  };
+
   async #follow(ticket: Ticket, work: (gate: SendGate) => Promise<Finished>): Promise<void> {
     this.#running.push(ticket);
     try {
       const finished = await work({
         acquire: (request) => this.#gate.acquire(ticket, request),
         withoutToken: (unsent) => this.#gate.withoutToken(ticket, unsent),
+        standAside: this.#standAside,
       });
       this.#finished.push(finished);
     } catch (error) {

@@ -111,7 +111,7 @@ export function countOn(
 
   const risen = (before.risen ?? 0) + (before.first === undefined ? 0 : Math.max(0, change));
   const isIdentified = hasId(items.values[0]);
-  let { added = 0, search, searched } = before;
+  let { added = 0, search, searched, hidesItems } = before;
   let skip = 0;
 
   /** Drops the page. `added` follows the move, since it counts the places that were passed and gave no item. */
@@ -150,7 +150,8 @@ export function countOn(
       return searchFrom(Math.max(first, cursorAt(start - itemsBack)), newSearch(before, change / pageSize, pagesBack));
     }
     if (pushedBack > 0 && pushedBack <= mostPushed) [skip, added] = [pushedBack, added + pushedBack];
-    else if (total === undefined || risen > 0 || wasShort || isEstimate) skip = tail.overlapWith(items);
+    else if (total === undefined || risen > 0 || wasShort || hidesItems || isEstimate) skip = tail.overlapWith(items);
+    if (wasShort && skip > 0 && isIdentified) hidesItems = true;
   }
 
   const uncounted = begin + added;
@@ -185,6 +186,7 @@ export function countOn(
       added: added || undefined,
       search: skip === count ? search : undefined,
       searched,
+      hidesItems,
       tail: tail.with(
         { items, start: before.rewind ? 0 : skip, bytes },
         // New items may be scattered among the known ones, and must not push those out.

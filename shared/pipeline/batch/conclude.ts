@@ -20,6 +20,7 @@ import type { Exchange, Verdict } from '../stages.ts';
 import type { Batch, Task } from '../task.ts';
 import { membersOf, narrowed, setOf } from './members.ts';
 import { type Pairing, pair } from './pair.ts';
+import { weighRefusals } from './refusals.ts';
 
 type Rules = NonNullable<Job['batch']>;
 type Accepted = Extract<Verdict, { kind: 'accept' }>;
@@ -165,7 +166,7 @@ async function acceptEach(context: TaskContext, verdict: Accepted): Promise<Divi
   try {
     pairing = await pair(rules, verdict.scope, records);
   } catch (error) {
-    verdict.tellGate?.(false);
+    verdict.tellGate?.({});
     for (const at of members.keys()) await failUnread(at, error);
     return { whole: { ...(each[0] as Conclusion), sample: undefined }, each, next: [] };
   }
@@ -181,7 +182,8 @@ async function acceptEach(context: TaskContext, verdict: Accepted): Promise<Divi
     return scope;
   };
   const objections = await objectionsTo(rules, pairing, members.length, scopeAt);
-  verdict.tellGate?.([...objections.values()].some(({ rule }) => rule === 'retryIf'));
+  const refused = [...objections.values()].filter(({ rule }) => rule === 'retryIf').length;
+  const { isExcused, leastWaitMs } = weighRefusals(job, verdict, refused, members.length);
   const itemsAt = (at: number): Json[] | undefined => pairing.items?.[at] as Json[] | undefined;
 
   async function acceptOne(at: number): Promise<void> {
@@ -229,9 +231,9 @@ async function acceptEach(context: TaskContext, verdict: Accepted): Promise<Divi
 
   const warnings = pairing.warning ? [pairing.warning] : undefined;
   const rule = `batch.retryIf (${rules.retryIf?.source})`;
-  const retry = turnedAway.size > 0 && (await retryForRule(context, verdict, rule, clock.now()));
-  if (retry) {
-    const later = { ...retry, exchange, reading };
+  const retry = turnedAway.size > 0 && (await retryForRule(context, verdict, rule, clock.now(), isExcused));
+  if (retry && retry.kind === 'retry') {
+    const later = { ...retry, notBefore: Math.max(retry.notBefore, clock.now() + leastWaitMs), exchange, reading };
     const again = await sendAgain(context, context.replay ? withoutWait(later, clock.now()) : later, [
       ...turnedAway.keys(),
     ]);

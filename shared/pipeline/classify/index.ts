@@ -11,7 +11,17 @@ import { LONGEST_WAIT } from '../../response/rate-limit/named-wait.ts';
 import type { TaskContext } from '../context.ts';
 import { reportOf, resultOf, scopeAfter } from '../result.ts';
 import type { RunFacts } from '../scope.ts';
-import type { Answered, Attempt, Decision, DeniedPermit, Exchange, Reading, Release, Verdict } from '../stages.ts';
+import type {
+  Answered,
+  Attempt,
+  Decision,
+  DeniedPermit,
+  Exchange,
+  Pushback,
+  Reading,
+  Release,
+  Verdict,
+} from '../stages.ts';
 import { placeOf, triesOf } from '../task.ts';
 import { read } from './read.ts';
 import { backOff, isKeyInUse, isRetryable, mayBeSignIn } from './retry-policy.ts';
@@ -120,11 +130,12 @@ export const retryForRule = (
   { exchange, reading, scope }: Pick<Evidence, 'exchange' | 'reading' | 'scope'>,
   rule: string,
   now: number,
+  isExcused: boolean,
 ): Promise<Decision | undefined> =>
   retry(
     facts,
     { exchange, reading, scope, fault: undefined, missing: undefined, isTransient: false, now },
-    false,
+    isExcused,
     rule,
   );
 
@@ -195,16 +206,16 @@ export async function classify(context: TaskContext, exchange: Exchange, release
     const evidence = evidenceOf(context, exchange, reading, isRateLimited, now);
     const { scope, fault, missing, isTransient } = evidence;
     const waitMs = isRateLimited ? await leastWait(job, exchange, scope, now) : 0;
-    const tellGate = (isRetried: boolean): boolean =>
-      'url' in exchange && release?.(exchange, { isRateLimited, waitMs, isRetried }) === true;
+    const tellGate = (pushback: Pushback): boolean =>
+      'url' in exchange && release?.(exchange, { isRateLimited, waitMs, ...pushback }) === true;
     // Only the rules can say whether such a response is a refusal.
     if ((job.retry.if || job.retry.script || job.batch?.retryIf) && !isTransient && !isRateLimited) {
       const decision = await decide(context, evidence, hasNewerSecrets, false);
       if (decision.kind === 'accept' && job.batch?.retryIf) return { ...decision, reading, tellGate };
-      tellGate(decision.kind === 'retry');
+      tellGate({ isRetried: decision.kind === 'retry' });
       return { exchange, reading, ...decision };
     }
-    const isExcused = tellGate(isTransient);
+    const isExcused = tellGate({ isRetried: isTransient });
     const isInQuestion = fault || missing || isTransient || hasNewerSecrets || reading.unreadable;
     // Most responses are plain successes, which need not go through the rules.
     if (exchange.kind === 'answered' && !isInQuestion && !hasRules(job, exchange.attempt))

@@ -5,9 +5,10 @@ import { LRUCache } from 'lru-cache';
 import { isInherited } from '../../request/credentials.ts';
 import { targetOf } from '../../request/url.ts';
 import { classify } from '../classify/index.ts';
+import { postpone } from '../conclude/index.ts';
 import type { TaskContext } from '../context.ts';
 import type { Outcome } from '../outcome.ts';
-import type { Answered, PreparedRequest, Verdict } from '../stages.ts';
+import type { Answered, PreparedRequest, SendGate, Verdict } from '../stages.ts';
 
 type Answer = Pick<Answered, 'url' | 'reply'> & { bytes: Buffer };
 
@@ -70,11 +71,13 @@ async function judge(context: TaskContext, attempt: PreparedRequest, { url, repl
 export async function throughCache(
   context: TaskContext,
   attempt: PreparedRequest,
+  gate: SendGate,
   ask: () => Promise<Verdict | Outcome>,
 ): Promise<Verdict | Outcome> {
   if (!mayBeCached(context, attempt)) return ask();
   const key = await keyOf(context, attempt);
-  while (inFlight.has(key)) await inFlight.get(key);
+  const other = inFlight.get(key);
+  if (other) await gate.standAside(other);
   const known = answers.get(key);
   if (known) {
     const verdict = await judge(context, attempt, known);
@@ -82,6 +85,7 @@ export async function throughCache(
     if (verdict.kind !== 'accept' && verdict.kind !== 'fail') answers.delete(key);
     return verdict;
   }
+  if (other) return postpone(attempt.savedTask, {});
   const asked = ask()
     .then((result) => {
       if ('exchange' in result) keep(key, result);

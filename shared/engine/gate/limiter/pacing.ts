@@ -8,7 +8,7 @@ export interface Pacing {
   readonly repeatRoom: RepeatRoom;
   readonly endpoints: Endpoints;
   /** The requests that wait for the limiter, in order. Each is told to look again when it is first. */
-  readonly queue: { ticket: object; look(): void }[];
+  readonly queue: { ticket: object; look(): void; isLetGo: boolean }[];
 }
 
 /** By destination. */

@@ -26,6 +26,7 @@ interface Count {
   /** What divides every change of `remaining`, and how many there have been. */
   step: number;
   changes: number;
+  lastAccepted?: number;
   /** How many answers gave the same `remaining` as the one before. If most do, it is rounded and its step is no cost. */
   repeats: number;
   refill: Refill;
@@ -114,6 +115,7 @@ export class Quotas {
       if (count) update(count, Math.floor(remaining), resetMs, sentAt, now);
       else count = countOf(Math.floor(remaining), now + resetMs, now, 1, resetMs >= LONG_RESET_MS ? SECOND : 0);
       this.#counts[index] = count;
+      if (kind === 'accepted') inferCost(count, Math.floor(remaining));
       if (windowMs) inferReset(count, remaining, windowMs, now);
       else inferRefill(count, remaining, resetMs, now);
     }
@@ -139,13 +141,19 @@ function inferRefill(count: Count, remaining: number, resetMs: number, now: numb
   count.refilledAt = waitMs < resetMs ? now + waitMs : undefined;
 }
 
+/** Only from requests that were accepted: a refusal's 0 comes sooner than their counts, and would hide them. */
+function inferCost(count: Count, remaining: number): void {
+  const last = count.lastAccepted ?? 0;
+  count.lastAccepted = remaining;
+  // A count stops at 0, whatever the request cost.
+  if (remaining <= 0 || last <= 0) return;
+  count.step = commonDivisor(Math.abs(remaining - last), count.step);
+  if (remaining === last) count.repeats++;
+  else count.changes++;
+}
+
 function update(count: Count, remaining: number, resetMs: number, sentAt: number, now: number): void {
   count.same = count.same > 0 && remaining === count.remaining ? count.same + 1 : 0;
-  // A count stops at 0, whatever the request cost.
-  if (remaining !== count.remaining && remaining > 0 && count.remaining > 0) {
-    count.step = commonDivisor(Math.abs(remaining - count.remaining), count.step);
-    count.changes++;
-  } else if (remaining > 0 && remaining === count.remaining) count.repeats++;
   // A reset of 0 shows that the server rounds down.
   if (resetMs >= LONG_RESET_MS || resetMs <= 0) count.marginMs = SECOND;
   const isNewer = sentAt >= count.heardAt;

@@ -25,6 +25,8 @@ const answers = new LRUCache<string, Answer>({
   sizeCalculation: ({ bytes, reply }) => bytes.length + JSON.stringify(reply.headers).length + OVERHEAD_BYTES,
 });
 const inFlight = new Map<string, Promise<unknown>>();
+/** Requests that were waited for in vain. Their records may each have to send it, so they keep their places while they wait. */
+const unkept = new LRUCache<string, true>({ max: 1024 });
 
 const mayBeCached = ({ job }: TaskContext, { request: { idempotent, body }, isKeyed, resultLink }: PreparedRequest) =>
   idempotent && !isKeyed && !resultLink && job.response.as !== 'file' && (!body || body.bytes !== undefined);
@@ -77,7 +79,13 @@ export async function throughCache(
   if (!mayBeCached(context, attempt)) return ask();
   const key = await keyOf(context, attempt);
   const other = inFlight.get(key);
-  if (other) await gate.standAside(other);
+  if (other && !unkept.has(key)) {
+    await gate.standAside(other);
+    if (!answers.has(key)) {
+      unkept.set(key, true);
+      return postpone(attempt.savedTask, {});
+    }
+  } else while (inFlight.has(key)) await inFlight.get(key);
   const known = answers.get(key);
   if (known) {
     const verdict = await judge(context, attempt, known);
@@ -85,7 +93,6 @@ export async function throughCache(
     if (verdict.kind !== 'accept' && verdict.kind !== 'fail') answers.delete(key);
     return verdict;
   }
-  if (other) return postpone(attempt.savedTask, {});
   const asked = ask()
     .then((result) => {
       if ('exchange' in result) keep(key, result);

@@ -65,3 +65,23 @@ test('a few seconds of refusals do not make a later bad record wait for a window
   const run = await runAgainst({ api, records: 1000, concurrency: 16 });
   expect([run.failed, run.endMs < 30_000]).toEqual([1, true]);
 });
+
+test('records wait for one of a few exports to end, though its polls are answered', async () => {
+  const startedAt = new Map<number, number>();
+  async function answer({ id, url, now, sleep }) {
+    await sleep(2);
+    const isRunning = (at = 0) => now - at < 15_000;
+    if (url.pathname.startsWith('/start')) {
+      if ([...startedAt.values()].filter(isRunning).length >= 5) return { status: 429 };
+      startedAt.set(id, now);
+    }
+    await sleep(50);
+    return { json: { id, done: !isRunning(startedAt.get(id)) } };
+  }
+  const job = {
+    request: { url: 'https://api.example.com/start/{{ record.id }}', method: 'POST' },
+    output: { row: 'body' },
+    then: { request: { url: 'https://api.example.com/poll/{{ record.id }}' }, poll: { until: 'body.done' } },
+  };
+  expect((await runVirtually(job, { answer, records: numbered(20) })).summary.records.succeeded).toBe(20);
+});

@@ -206,3 +206,20 @@ test('a wait until another day is shown with its date', () => {
     '2030-01-07 12:00:00 UTC',
   ]);
 });
+
+test('a quota of one request refuses only those that go before it is seen', async () => {
+  let [window, left] = [-1, 0];
+  function api(now: number) {
+    const isNew = Math.floor(now / 2000) > window;
+    [window, left] = [Math.floor(now / 2000), Math.ceil((2000 - (now % 2000)) / 1000)];
+    return isNew;
+  }
+  const headersOf = () => told(1, 0, left);
+  const { failed, requests } = await runAgainst({ api, records: 10, concurrency: 16, headersOf });
+  expect([failed, requests.length]).toEqual([0, 19]);
+});
+
+test("a request's cost is learned, though quicker refusals say 0 first", () => {
+  const { refused } = runModel({ api: counting(1000, 100, fixed, (resetMs) => ({ resetMs })), records: 200 });
+  expect(refused).toBe(6);
+});

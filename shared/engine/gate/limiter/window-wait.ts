@@ -86,7 +86,10 @@ export class WindowWait {
     if (!isRepeat && this.#firstTries.push(stamp) > FIRST_TRIES.kept) this.#firstTries.shift();
   }
 
-  accept({ sentAt, isRepeat }: Stamp, now: number): void {
+  accept({ sentAt, isRepeat, endpoint }: Stamp, now: number): void {
+    // One endpoint may be full while another answers, as when only a few exports may run and those are polled.
+    const refused = this.#firstTries.findLast(({ refusal }) => refusal);
+    if (refused && refused.endpoint !== endpoint && this.#isLikely) return;
     // A wait that ran out, and then only new records got through: the records were the cause.
     if (this.#until > 0 && sentAt >= this.#until && !isRepeat) [this.#isKnown, this.#ranOutAt] = [false, now];
     else if (isRepeat && sentAt < this.#ranOutAt + SETTLED_MS) this.#isKnown = true;

@@ -2,10 +2,11 @@
 
 import { RecordError } from '../core/errors.ts';
 import type { PagingModel } from '../job/paging-models.ts';
+import { nameOf, withPairs } from '../request/query.ts';
 import { parseUrl } from '../request/url.ts';
 import { escapeHighBytes } from '../transport/exchange.ts';
 import { numberIn, type Page, type PagesAhead, type Paginator, type Position } from './paginator.ts';
-import { beginningOf, followsUrls, PAGE_NUMBER, positionsIn, resolveNext, withPosition } from './url.ts';
+import { beginningOf, followsUrls, PAGE_NUMBER, positionsIn, resolveNext } from './url.ts';
 
 interface Link {
   target?: string;
@@ -48,6 +49,10 @@ export function lastValueOf(name: string, page: Page): number | undefined {
   const target = page.headers.link && linkTo('last', linksOf(page), page)?.target;
   return target ? numberIn(parseUrl(target, page.url)?.searchParams.get(name)) : undefined;
 }
+
+/** The parameter keeps its place and its spelling, so that the URL is the one that the server would give. */
+const withPosition = (url: URL, { name, at }: Position): URL =>
+  withPairs(url, (pairs) => pairs.map((pair) => (nameOf(pair) === name ? pair.replace(/=.*/, `=${at}`) : pair)));
 
 /** If the `last` link's page number or offset is beyond this page's, this page's. */
 function gapTo(last: URL, { url }: Page): Position | undefined {

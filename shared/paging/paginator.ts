@@ -63,8 +63,8 @@ export interface Learned {
   added?: number;
   /** A short page has overlapped the next. So even the longest that has come may have been short. */
   hidesItems?: true;
-  /** While paging goes back for items that slid past. */
-  rewind?: { known: string; needsKnownItem: boolean };
+  /** While paging goes back for items that slid past. `ids` are the last page's, to know it if its items have changed. */
+  rewind?: { known: string; needsKnownItem: boolean; ids?: number };
   /** From a large rise of the total until a page brings something new. */
   search?: Search;
   /** How many pages were asked for only to find the place again. They don't count towards `maxPages`. */

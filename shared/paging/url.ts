@@ -21,15 +21,17 @@ export const positionsIn = (url: URL | undefined): Position[] =>
     .map(([name, value]) => ({ name, at: numberIn(value) ?? Infinity }))
     .filter(({ name, at }) => at < 1e9 && (PAGE_NUMBER.test(name) || OFFSET.test(name)));
 
-/** The parameter keeps its place and its spelling, so that the URL is the one that the server would give. */
-export const withPosition = (url: URL, { name, at }: Position): URL =>
-  withPairs(url, (pairs) => pairs.map((pair) => (nameOf(pair) === name ? pair.replace(/=.*/, `=${at}`) : pair)));
+const hasToken = (url: URL): boolean =>
+  [...url.searchParams].some(([name, value]) => TOKEN.test(name) && value.length > 1);
+
+/** Whether the URL finds its page by counting items, so that a deleted one moves the rest. */
+export const isNumbered = (url: URL): boolean =>
+  positionsIn(url).length > 0 && !hasToken(url) && !url.searchParams.has('after');
 
 /** What the job's own URL shows about where paging begins. */
 export function beginningOf({ number, url }: Page): Pick<Learned, 'isMidway'> {
   if (number > 1) return {};
-  const hasToken = [...url.searchParams].some(([name, value]) => TOKEN.test(name) && value.length > 1);
-  return hasToken || positionsIn(url).some(({ name, at }) => at > (PAGE_NUMBER.test(name) ? 1 : 0))
+  return hasToken(url) || positionsIn(url).some(({ name, at }) => at > (PAGE_NUMBER.test(name) ? 1 : 0))
     ? { isMidway: true }
     : {};
 }

@@ -21,8 +21,8 @@ export interface Download {
   /** Those of the first reply that describe the file. */
   headers: ResponseHeaders;
   total?: number;
-  /** The server has answered a `Range` with its bytes. */
-  takesRanges?: true;
+  /** Where the latest 206 said that its bytes end. */
+  rangeEnd?: number;
   /** Of the bytes that are saved. */
   size: number;
   crc: number;

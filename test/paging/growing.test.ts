@@ -100,6 +100,15 @@ test.each([6, 7, 8, 9])('items that are deleted at request %d, during a search, 
   expect([errors, old]).toEqual([[], range(120)]);
 });
 
+test('page 1 is not output again if its items change with each read, and the total counts what remains', async () => {
+  const answer = ({ n, url: { searchParams: query } }) => {
+    const { json } = pageOf(range(100), query, (id) => ({ id, stamp: n }));
+    return { json: { ...json, total: 100 - Number(query.get('offset')) } };
+  };
+  const { rows, errors } = await runVirtually(jobOf('https://api.example.com/1', PAGINGS[0]!), { answer });
+  expect([rows.length, errors.length]).toEqual([10, 1]);
+});
+
 test('the search goes on across invocations', async () => {
   const list = range(120);
   const api = await serve(({ n, query }) => {

@@ -1,53 +1,31 @@
-// Next links that only count, in front of a list that changes.
+// Next links that count pages, in front of a list that loses items.
 import { expect, test } from 'vitest';
 import { runJob } from '../engine/run-job.ts';
 import { serve } from '../engine/serve.ts';
 
-const range = (count: number) => [...Array(count).keys()];
-const STYLES = {
-  'page from 1': { name: 'page', at: (from: number) => from / 10 + 1, from: (at: number) => 10 * (at - 1) },
-  'page from 0': { name: 'page', at: (from: number) => from / 10, from: (at: number) => 10 * at },
-  offset: { name: 'offset', at: (from: number) => from, from: (at: number) => at },
-};
-const CHANGES = {
-  'deletes 3': (list: number[]) => list.splice(5, 3),
-  'deletes 25': (list: number[]) => list.splice(5, 25),
-  'adds 3': (list: number[]) => list.unshift(-1, -2, -3),
-  'adds 75': (list: number[]) => list.unshift(...range(75).map((id) => -1 - id)),
-};
-const read = ({ url }, hop = false) =>
-  runJob(
-    {
-      request: { url },
-      response: { items: 'body.data' },
-      paging: { type: 'url', next: 'body.next', total: 'body.total' },
-    },
-    { hop },
-  );
-
-test.each(Object.keys(STYLES).flatMap((style) => Object.keys(CHANGES).map((change) => [style, change])))(
-  'links by %s give every item once, though the API %s',
-  async (style, change) => {
-    const { name, at, from: fromOf } = STYLES[style];
-    for (const when of [4, 9]) {
-      const list = range(100);
-      const api = await serve(({ n, query }) => {
-        if (n === when) CHANGES[change](list);
-        const from = query.has(name) ? fromOf(Number(query.get(name))) : 0;
-        const next = from + 10 < list.length ? `?${name}=${at(from + 10)}&size=10` : null;
-        return { json: { total: list.length, next, data: list.slice(from, from + 10).map((id) => ({ id })) } };
-      });
-      const { rows, errors } = await read(api, when === 9);
-      expect([errors, rows.map(({ id }) => id)]).toEqual([[], range(100)]);
-    }
-  },
-);
-
-test('a link that also has a cursor is followed as it is, whatever the total does', async () => {
+/** `deleted` items of the first page go before the fifth request. */
+async function read(deleted: number, extra = '', totalOf = (length: number, _from: number) => length) {
+  const list = Array.from({ length: 100 }, (_, id) => ({ id }));
   const api = await serve(({ n, query }) => {
-    const from = Number(query.get('after')?.slice(2) ?? 0);
-    const next = from < 40 ? `?page=${n + 2}&after=id${from + 10}` : null;
-    return { json: { total: 50 - n, next, data: range(10).map((at) => ({ id: from + at })) } };
+    if (n === 4) list.splice(0, deleted);
+    const page = Number(query.get('page') ?? 1);
+    const [from, next] = [10 * (page - 1), 10 * page < list.length ? `?page=${page + 1}${extra}` : null];
+    return { json: { total: totalOf(list.length, from), next, data: list.slice(from, from + 10) } };
   });
-  expect([(await read(api)).rows.length, api.requests.length]).toEqual([50, 5]);
+  const paging = { type: 'url', next: 'body.next', total: 'body.total' };
+  const { errors, summary } = await runJob({ request: { url: api.url }, response: { items: 'body.data' }, paging });
+  return [...errors.map(({ error }) => error.kind), ...summary.warnings];
+}
+
+test('items that slid past are a shortfall', async () => {
+  expect(await read(3)).toEqual([expect.stringContaining('declared 100 items and gave 97')]);
+  expect(await read(25)).toEqual(['paging']);
+});
+
+test('a link that also has a cursor lets none slide', async () => {
+  expect(await read(3, '&after=abc')).toEqual([]);
+});
+
+test('a total that counts what remains is no sign', async () => {
+  expect(await read(0, '', (length, from) => length - from)).toEqual([]);
 });

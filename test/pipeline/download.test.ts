@@ -197,3 +197,17 @@ test.each(['csv', 'text'])('a part that nobody asked for is retried with as: %s 
   const { rows } = await runJob({ request: { url: api.url }, response: { as }, retry: { delay: 0 } });
   expect(rows).toMatchObject([{ status: 200, retries: 1 }]);
 });
+
+test('a bare 416 does not end a file whose last range broke', async () => {
+  const cut = (status: number, headers: object, from: number) => (_, response) =>
+    void response
+      .writeHead(status, headers)
+      .write(FILE.subarray(from, from + 700), () => setTimeout(() => response.destroy(), 20));
+  const api = await inTurn(
+    cut(200, ETAG, 0),
+    cut(206, { 'content-range': 'bytes 700-2999/*' }, 700),
+    { status: 416 },
+    { body: FILE },
+  );
+  expect((await download(api)).rows).toMatchObject([{ file: { sha256: hash('sha256', FILE) } }]);
+});

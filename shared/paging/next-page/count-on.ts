@@ -63,11 +63,11 @@ function upToLastKnown(known: number[], checksums: number[]): number {
 }
 
 /** While paging goes back, the known items must come before every new one. */
-function knownItems(page: Page, checksums: number[], rewind: NonNullable<Learned['rewind']>): number {
+function knownItems(page: Page, { identities: checksums, ids }: Items, rewind: NonNullable<Learned['rewind']>): number {
   const known = unpack(rewind.known);
   const count = upToLastKnown(known, checksums);
   const isInOrder = checksums.slice(0, count).every((checksum) => known.includes(checksum));
-  if (!isInOrder || (count === 0 && rewind.needsKnownItem)) throw slidPast(page);
+  if (!isInOrder || (count === 0 && (rewind.needsKnownItem || (ids && ids.all === rewind.ids)))) throw slidPast(page);
   return count;
 }
 
@@ -104,7 +104,7 @@ export function countOn(
     const next = Math.max(first, cursorAt(start + change - 1));
     const isTailWhole = before.rewind ? !before.rewind.needsKnownItem : tail.length >= start - begin;
     const known = pack([...unpack(before.rewind?.known), ...tail.checksums]);
-    const rewind = { known, needsKnownItem: next > first || !isTailWhole };
+    const rewind = { known, needsKnownItem: next > first || !isTailWhole, ids: before.ids?.all };
     const learned = { ...totals, tail: undefined, rewind };
     return { next, skip: count, remains: true, uncounted: begin, isRevisit: true, learned };
   }
@@ -123,7 +123,7 @@ export function countOn(
     return { next, skip: count, remains: true, ahead, uncounted: begin, isRevisit: true, learned };
   }
 
-  if (before.rewind) skip = knownItems(page, items.identities, before.rewind);
+  if (before.rewind) skip = knownItems(page, items, before.rewind);
   else if (search && (!search.found || change < 0)) {
     // Ids are known even if the items have a field that changes with each read.
     const hasSameIds = search.ids !== undefined && items.ids?.all === search.ids;

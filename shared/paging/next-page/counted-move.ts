@@ -2,7 +2,7 @@
 import { RecordError } from '../../core/errors.ts';
 import type { CountedNext, PagesAhead } from '../paginator.ts';
 import { fingerprintOf, hasSeen, withSeen } from '../seen-pages.ts';
-import { type Counted, countOn, slidPast } from './count-on.ts';
+import { countOn, slidPast } from './count-on.ts';
 import type { Evidence, Move } from './evidence.ts';
 import { lostPlace } from './lost-place.ts';
 import { BARREN_PAGES, checkLikelyRepeat, checkRepeat } from './repeats.ts';
@@ -14,12 +14,6 @@ function upTo(last: number | undefined, ahead: PagesAhead | undefined): PagesAhe
   const next = Number(ahead.cursorAt(0));
   const step = Number(ahead.cursorAt(1)) - next;
   return step > 0 ? { cursorAt: ahead.cursorAt, count: Math.floor((last - next) / step) } : ahead;
-}
-
-/** Paging looks for its place for only so long. */
-export function checkRevisit({ page, before }: Evidence, { skip, learned }: Counted): void {
-  const barren = skip === (page.items?.values.length ?? 0) ? (before.barren ?? 0) + 1 : 0;
-  if (barren > BARREN_PAGES.lost + (learned.search?.pages ?? 0)) throw (learned.rewind ? slidPast : lostPlace)(page);
 }
 
 export function countedMove(evidence: Evidence, counting: CountedNext): Move {
@@ -39,7 +33,7 @@ export function countedMove(evidence: Evidence, counting: CountedNext): Move {
   const move = { skip, seen, learned, uncounted, warning, ahead, isPromised: remains || isFlagged };
 
   if (counted.isRevisit) {
-    checkRevisit(evidence, counted);
+    if (barren > BARREN_PAGES.lost + (learned.search?.pages ?? 0)) throw (learned.rewind ? slidPast : lostPlace)(page);
     return { ...move, next };
   }
   if (count === 0) {

@@ -4,8 +4,8 @@ import { isObject, type Json, textOf } from '../../core/json.ts';
 import type { Items } from '../../response/items.ts';
 import type { Learned, NamedNext } from '../paginator.ts';
 import { fingerprintOf, hasSeen, withSeen, withSeenLater } from '../seen-pages.ts';
+import { isNumbered } from '../url.ts';
 import type { Evidence, Move } from './evidence.ts';
-import { countedLinks } from './numbered-links.ts';
 import { BARREN_PAGES, checkLikelyRepeat, checkRepeat, isFull, repeated } from './repeats.ts';
 import { hasSameItems } from './same-ids.ts';
 import { Tail } from './tail.ts';
@@ -42,29 +42,14 @@ export function namedMove(evidence: Evidence, { by, next, isPromised, ahead, lea
   const items = page.items?.values ?? [];
   const isEmpty = page.items?.values.length === 0;
   const declared = before.isMidway || found?.isMidway ? [] : [totals.total, before.total];
-  const total = declared.find((each) => each !== undefined && each >= before.received);
+  const latest = declared.find((each) => each !== undefined && each >= before.received);
+  // Behind numbered links, items slide past when the total falls. Keeping the higher one shows them as a shortfall.
+  const maySlide = (latest ?? Infinity) < (before.total ?? 0) && model.type !== 'cursor' && isNumbered(page.url);
+  const total = maySlide ? before.total : latest;
   const edges = edgesOf(page.items);
-  const counted = declared.length > 0 && page.items ? countedLinks(evidence, next) : undefined;
-  const learned: Partial<Learned> = { total, edges, tail: undefined, first: undefined, ...counted?.learned, ...found };
-  if (counted?.isRevisit) {
-    const tail = counted.learned.search ? (counted.learned.tail ?? before.tail) : counted.learned.tail;
-    return {
-      ...counted,
-      seen,
-      learned: { ...learned, tail, edges: undefined },
-      ahead: ahead && { ...ahead, count: 0 },
-    };
-  }
+  const learned: Partial<Learned> = { total, edges, tail: undefined, ...found };
   const remains = !model.estimate && before.received < (total ?? 0);
-  const move: Move = {
-    next,
-    skip: counted?.skip ?? 0,
-    uncounted: counted?.uncounted,
-    seen,
-    learned,
-    ahead,
-    isPromised: isPromised || saysMore !== undefined,
-  };
+  const move: Move = { next, skip: 0, seen, learned, ahead, isPromised: isPromised || saysMore !== undefined };
   const pointsAtItself = (): boolean => next === page.url.href || JSON.stringify(next) === JSON.stringify(page.cursor);
   if (isEmpty && by === 'server' && !isAllowed && !saysMore && pointsAtItself()) return { ...move, next: undefined };
 
@@ -96,7 +81,6 @@ export function namedMove(evidence: Evidence, { by, next, isPromised, ahead, lea
     checkLikelyRepeat(evidence, remains);
     return { ...move, next: undefined, skip: items.length, isRepeat: true };
   }
-  if (counted) return move;
   if (before.tail && page.items) move.skip = Tail.from(before.tail).overlapWith(page.items);
   if (isStuck && !isLast && move.skip > 0 && move.skip === items.length) throw repeated(evidence, isFull(page));
   if (page.items && isFieldOf(items.at(-1), next, evidence))

@@ -2,8 +2,12 @@
 import type { Job } from '../../job/index.ts';
 import type { Verdict } from '../stages.ts';
 
+/** Such a batch counts as a 429. A smaller one is often turned away by chance, and the pace would fall for nothing. */
+const REFUSED = { share: 0.75, records: 16 };
+/** Above this share, it counts as a failure that may come of load. */
+const FAILED_SHARE = 0.03;
 /** Fewer may be refused for themselves, and are left to their retries. */
-const RECORDS_FOR_LOAD = 8;
+const RECORDS_TO_EXCUSE = 8;
 
 interface Weighed {
   /** The try uses up no retry. */
@@ -11,15 +15,18 @@ interface Weighed {
   leastWaitMs: number;
 }
 
-/** Tells the gate. A few records in every batch are no sign of load, so a batch counts as refused only if most are. */
+/** Tells the gate too. */
 export function weighRefusals(
   { retry }: Job,
-  { tellGate }: Extract<Verdict, { kind: 'accept' }>,
+  { tellGate, exchange }: Extract<Verdict, { kind: 'accept' }>,
   refused: number,
   size: number,
 ): Weighed {
-  if (tellGate?.({ isRateLimited: refused > size / 2 })) return { isExcused: true, leastWaitMs: 0 };
+  const isRateLimited = refused >= REFUSED.records && refused > REFUSED.share * size;
+  if (tellGate?.({ isRateLimited, isRetried: refused > FAILED_SHARE * size }))
+    return { isExcused: true, leastWaitMs: 0 };
+  const hasLoadShown = refused >= RECORDS_TO_EXCUSE || Boolean(exchange.attempt.task.excused);
   // The batch gets smaller with each such try, so they come to an end.
-  const isExcused = !retry.isExact && refused >= RECORDS_FOR_LOAD && refused < size;
+  const isExcused = !retry.isExact && hasLoadShown && refused < size;
   return { isExcused, leastWaitMs: isExcused ? retry.delay : 0 };
 }

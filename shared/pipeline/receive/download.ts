@@ -156,7 +156,7 @@ export class FileReceiver {
     let written: { size: number; crc?: number } = { size: have };
     if (this.#finishedBytes === undefined) {
       const chunks = limited(rest(), job.response.maxSize ?? Number.POSITIVE_INFINITY, have);
-      written = await this.#write({ ...earlier, total: range?.total, takesRanges: true }, chunks, intake).catch(
+      written = await this.#write({ ...earlier, total: range?.total, rangeEnd: range?.end }, chunks, intake).catch(
         (error) => {
           // A worker may have completed the upload, rejected the file and died before it could say so.
           const hasTakenNoPart = this.#attempt.savedTask.download?.receipts === earlier.receipts;

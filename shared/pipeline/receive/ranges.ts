@@ -102,9 +102,11 @@ export function rangeIn({ status, headers }: ReplyHead, download: Download): Byt
 }
 
 /** Whether the answer to a `Range` says that no bytes follow those that were saved. Some servers refuse every range with a 416. */
-export function saysAllHere({ status, headers }: ReplyHead, { size, total, takesRanges }: Download): boolean {
+export function saysAllHere({ status, headers }: ReplyHead, download: Download): boolean {
+  const { size, total, rangeEnd } = download;
   const range = headers['content-range'];
-  return status === 416 && (range ? range === `bytes */${size}` : takesRanges === true && total === undefined);
+  if (status !== 416 || hasOtherValidator(headers, download)) return false;
+  return range ? range === `bytes */${size}` : total === undefined && size === rangeEnd;
 }
 
 /** The head that the file would have had if it had come in one piece. */

@@ -5,7 +5,7 @@ import { askedWait, isRateLimited } from '../response/rate-limit/index.ts';
 import { concludeBatch } from './batch/conclude.ts';
 import { cutToFit, mustBeCut } from './batch/fit.ts';
 import { classify, denied } from './classify/index.ts';
-import { isRetryable } from './classify/retry-policy.ts';
+import { isRetryable, mayComeOfCrowding } from './classify/retry-policy.ts';
 import { conclude, postpone, requestOf, skip } from './conclude/index.ts';
 import { contextAt, type TaskContext } from './context.ts';
 import type { Completed, Outcome } from './outcome.ts';
@@ -80,12 +80,6 @@ export interface EarlyPage {
   /** It was refused, and the gate doesn't put that down to load yet. */
   readonly wasTooMany?: boolean;
 }
-
-/** APIs turn away a request too many with all kinds of 4xx. These statuses say something else, or are retried. */
-const NOT_OF_CROWDING = [401, 404, 408, 410];
-
-export const mayComeOfCrowding = (status = 0): boolean =>
-  status >= 400 && status < 500 && !NOT_OF_CROWDING.includes(status);
 
 /** `execute` as far as the response, for a page whose cursor is only foreseen. */
 export async function fetchEarly(task: Task, top: TaskContext, gate: SendGate): Promise<EarlyPage> {

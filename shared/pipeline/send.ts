@@ -27,7 +27,6 @@ const PARTIAL_CONTENT = 206;
 
 /** A body that came with its head and is used as it is needs no room, and no wait. */
 function smallContent(job: Job, reply: Reply): Content | undefined {
-  if (reply.status === PARTIAL_CONTENT) return undefined;
   const bytes = arrivedWhole(reply, job.response.maxSize ?? DEFAULT_MAX_SIZE);
   return bytes && !isArchive(bytes) ? { bytes } : undefined;
 }
@@ -35,7 +34,6 @@ function smallContent(job: Job, reply: Reply): Content | undefined {
 async function receive(context: TaskContext, attempt: PreparedRequest, reply: Reply, intake: Intake): Promise<Content> {
   const { job } = context;
   const { maxSize = DEFAULT_MAX_SIZE } = job.response;
-  if (reply.status === PARTIAL_CONTENT && isUnaskedPart(attempt, reply)) throw onlyAPart();
   if (isSuccess(reply.status) && isStreamed(job)) return toMemoryOrSpool(context, attempt, reply, intake);
   const makeRoom = (bytes: number) => intake.makeRoom(bytes, PARSED_BYTES_PER_BYTE);
   const content = await toMemory(reply, maxSize, makeRoom);
@@ -74,7 +72,11 @@ export async function send(
   const sent = await exchange(
     inTime,
     transport,
-    (head, untimed) => (!file && smallContent(context.job, head)) || takeIn(head, untimed),
+    (head, untimed) => {
+      if (file) return takeIn(head, untimed);
+      if (head.status === PARTIAL_CONTENT && isUnaskedPart(attempt, head)) throw onlyAPart();
+      return smallContent(context.job, head) ?? takeIn(head, untimed);
+    },
     attempt.resultLink,
   );
   const { content, failure, url, resultLink, attempted } = sent;

@@ -5,7 +5,8 @@ import { RecordError } from '../../core/errors.ts';
 import { MIB } from '../../core/units.ts';
 import { jobAt } from '../../job/chain.ts';
 import type { Job } from '../../job/index.ts';
-import { type EarlyPage, mayComeOfCrowding } from '../../pipeline/execute.ts';
+import { mayComeOfCrowding } from '../../pipeline/classify/retry-policy.ts';
+import type { EarlyPage } from '../../pipeline/execute.ts';
 import type { Completed, PagesToCome } from '../../pipeline/outcome.ts';
 import type { Task } from '../../pipeline/task.ts';
 import { BODIES } from '../../response/body-budget.ts';
@@ -48,6 +49,7 @@ interface Sequence {
   pausedFor: 'anyPage' | 'awaitedPage' | undefined;
   /** Of the awaited page. */
   retries: number;
+  /** How many of `EARLY_PAGES_END_MS` it has waited. */
   repeats: number;
   /** A later page has been in flight during the awaited one's latest try. */
   hasOverlapped: boolean;

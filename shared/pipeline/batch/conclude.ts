@@ -232,7 +232,7 @@ async function acceptEach(context: TaskContext, verdict: Accepted): Promise<Divi
   const warnings = pairing.warning ? [pairing.warning] : undefined;
   const rule = `batch.retryIf (${rules.retryIf?.source})`;
   const retry = turnedAway.size > 0 && (await retryForRule(context, verdict, rule, clock.now(), isExcused));
-  if (retry && retry.kind === 'retry') {
+  if (retry) {
     const later = { ...retry, notBefore: Math.max(retry.notBefore, clock.now() + leastWaitMs), exchange, reading };
     const again = await sendAgain(context, context.replay ? withoutWait(later, clock.now()) : later, [
       ...turnedAway.keys(),

@@ -35,6 +35,8 @@ const KEY_IN_USE = new RecordError(
 /** Its jitter keeps the same records from being refused again and again. */
 const EXCUSED_WAIT = { delay: 60, factor: 1, maxDelay: 60, jitter: 1 };
 
+type Retry = Extract<Decision, { kind: 'retry' }>;
+
 /** What the rules go by. */
 interface Evidence {
   readonly exchange: Exchange;
@@ -106,7 +108,7 @@ async function retry(
   evidence: Evidence,
   isExcused: boolean,
   rule = 'retry.on',
-): Promise<Decision | undefined> {
+): Promise<Retry | undefined> {
   const { exchange, scope, fault, missing, reading, now } = evidence;
   const { task } = exchange.attempt;
   const { retries, firstTriedAt = exchange.sentAt ?? now } = task;
@@ -131,7 +133,7 @@ export const retryForRule = (
   rule: string,
   now: number,
   isExcused: boolean,
-): Promise<Decision | undefined> =>
+): Promise<Retry | undefined> =>
   retry(
     facts,
     { exchange, reading, scope, fault: undefined, missing: undefined, isTransient: false, now },

@@ -13,6 +13,12 @@ export const UNAVAILABLE: StatusRange[] = [
 ];
 const TRANSIENT: StatusRange[] = [[408, 408], [429, 429], [500, 500], ...UNAVAILABLE, 'network'];
 
+/** APIs turn away a request too many with all kinds of 4xx. These statuses say something else, or are retried. */
+const NOT_OF_CROWDING = [401, 404, 408, 410];
+
+export const mayComeOfCrowding = (status = 0): boolean =>
+  status >= 400 && status < 500 && !NOT_OF_CROWDING.includes(status);
+
 /** A request that isn't idempotent may have taken effect, and we have no answer that says so. */
 export function isInDoubt({ kind, attempt: { request }, failure, resultLink }: Exchange): boolean {
   if (kind === 'lost') return true;

@@ -97,12 +97,10 @@ export class Quotas {
 
   /** `inFlight` doesn't count this request. */
   hear({ kind, quotas }: Answer, sentAt: number, now: number, inFlight: number): void {
-    if (kind === 'accepted' && (quotas.length > 0 || this.#accepted?.quotas.length !== 0))
-      this.#accepted = { quotas, at: now };
+    if (kind === 'accepted') this.#accepted = { quotas, at: now };
     for (let index = 0; index < Math.max(quotas.length, this.#counts.length); index++) {
       const { remaining, windowMs, resetMs = windowMs } = quotas[index] ?? {};
       let count = this.#counts[index];
-      const isEarly = count?.refilledAt !== undefined && sentAt >= count.heardAt;
       // No run waits for a reset that is so far off, and some APIs go on answering.
       if (remaining === undefined || remaining === Infinity || resetMs === undefined || resetMs >= LONGEST_WAIT) {
         if (count && sentAt >= (count.refilledAt ?? count.resetAt)) this.#counts[index] = undefined;
@@ -110,7 +108,7 @@ export class Quotas {
       }
       if (kind === 'refused' && remaining < 1) {
         if (!this.#wasCountedDown(index, now + resetMs, inFlight)) continue;
-        if (isEarly) count?.refill.ruleOut();
+        if (count?.refilledAt !== undefined && sentAt >= count.heardAt) count.refill.ruleOut();
       }
       if (count) update(count, Math.floor(remaining), resetMs, sentAt, now);
       else count = countOf(Math.floor(remaining), now + resetMs, now, 1, resetMs >= LONG_RESET_MS ? SECOND : 0);
